@@ -1,0 +1,3 @@
+package manifest
+
+var sandboxCodeHashes = map[Key]string{}
