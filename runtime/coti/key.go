@@ -1,0 +1,128 @@
+// Package coti is COTI's client-side cryptography: decrypting what contracts
+// store, encrypting and signing their inputs, onboarding, and private messages.
+//
+// A [Key] decrypts. An [Account] adds the wallet's signature and encrypts. The
+// ciphertext types have the field names of the contracts' ABIs, so that
+// go-ethereum packs and unpacks them as they are.
+package coti
+
+import (
+	"crypto/aes"
+	"crypto/subtle"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"math/big"
+	"strings"
+	"unique"
+)
+
+const (
+	keySize  = 16
+	cellSize = 2 * aes.BlockSize
+)
+
+// ErrNoKey means that the wallet has not been onboarded.
+var ErrNoKey = errors.New("the wallet has no privacy key yet")
+
+// Key is an address's AES key. It never changes, so a leak is for good: fmt
+// does not print it and encoders refuse it. Keys compare with ==, and the zero
+// Key is no key.
+type Key struct {
+	// A handle is a pointer, which hides the bytes even where fmt cannot call
+	// Format, as in another struct's unexported field.
+	raw unique.Handle[string]
+}
+
+// NewKey makes a key of 16 bytes.
+func NewKey(raw []byte) (Key, error) {
+	if len(raw) != keySize {
+		return Key{}, errors.New("a privacy key is 16 bytes")
+	}
+	return Key{unique.Make(string(raw))}, nil
+}
+
+// ParseKey reads 32 hex digits in either case, with or without 0x.
+func ParseKey(text string) (Key, error) {
+	raw, err := hex.DecodeString(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "0x"))
+	if err != nil || len(raw) != keySize {
+		return Key{}, errors.New("a privacy key is 32 hex digits")
+	}
+	return NewKey(raw)
+}
+
+// IsZero reports whether there is no key.
+func (k Key) IsZero() bool { return k == Key{} }
+
+// Reveal returns the key as 32 lower-case hex digits, or "" for no key.
+func (k Key) Reveal() string {
+	if k.IsZero() {
+		return ""
+	}
+	return hex.EncodeToString([]byte(k.raw.Value()))
+}
+
+// Format prints a placeholder for every verb.
+func (Key) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "[privacy key]") }
+
+// MarshalText fails: a placeholder would let a store lose the key unnoticed.
+func (Key) MarshalText() ([]byte, error) {
+	return nil, errors.New("a privacy key is encoded only as a coti.StoredKey")
+}
+
+// StoredKey is a Key that encodes as its text, for encrypted storage only.
+type StoredKey struct{ Key }
+
+// MarshalText reveals the key.
+func (s StoredKey) MarshalText() ([]byte, error) { return []byte(s.Reveal()), nil }
+
+// UnmarshalText reads what MarshalText wrote.
+func (s *StoredKey) UnmarshalText(text []byte) (err error) {
+	s.Key = Key{}
+	if len(text) > 0 {
+		s.Key, err = ParseKey(string(text))
+	}
+	return err
+}
+
+// mask XORs a block with the encryption of r, which both seals and opens it.
+func (k Key) mask(block, r []byte) ([]byte, error) {
+	if k.IsZero() {
+		return nil, ErrNoKey
+	}
+	cipher, err := aes.NewCipher([]byte(k.raw.Value()))
+	if err != nil {
+		return nil, err
+	}
+	masked := make([]byte, aes.BlockSize)
+	cipher.Encrypt(masked, r)
+	subtle.XORBytes(masked, masked, block)
+	return masked, nil
+}
+
+// sealCell encrypts one 16-byte block under fresh randomness.
+func (k Key) sealCell(random io.Reader, block []byte) (*big.Int, error) {
+	r := make([]byte, aes.BlockSize)
+	if _, err := io.ReadFull(random, r); err != nil {
+		return nil, fmt.Errorf("reading randomness: %w", err)
+	}
+	masked, err := k.mask(block, r)
+	if err != nil {
+		return nil, err
+	}
+	return new(big.Int).SetBytes(append(masked, r...)), nil
+}
+
+// openCell decrypts one cell to its 16-byte block.
+func (k Key) openCell(cell *big.Int) ([]byte, error) {
+	if !fits(cell, 256) || cell.Sign() == 0 {
+		return nil, ErrMalformed
+	}
+	raw := word(cell)
+	return k.mask(raw[:aes.BlockSize], raw[aes.BlockSize:])
+}
+
+func fits(n *big.Int, bits int) bool { return n != nil && n.Sign() >= 0 && n.BitLen() <= bits }
+
+func word(n *big.Int) []byte { return n.FillBytes(make([]byte, cellSize)) }

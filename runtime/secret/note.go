@@ -1,0 +1,168 @@
+package secret
+
+import (
+	"crypto/sha256"
+	"errors"
+	"io"
+	"math/big"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/runtime/coti"
+)
+
+const (
+	tradeKind     = "private-order"
+	directKind    = "direct" // the web app reads it; nobody writes it
+	recurringKind = "recurring-order"
+)
+
+// TradeNote lets a maker restore a private-escrow order with the wallet's
+// privacy key alone. Its terms hold the hidden totals at creation, and no parent.
+type TradeNote struct {
+	Terms
+	Secret Secret // unlisted orders only
+}
+
+// RecurringNote describes a hidden recurring order as it was created; edits do
+// not update it. The amounts of Base and Quote are the initial inventories.
+type RecurringNote struct {
+	Maker, Taker common.Address
+	Base, Quote  Asset
+	Buy, Sell    Price
+	Secret       Secret // read if present, never written
+}
+
+// Price is one side of a recurring order, as the pair in the call.
+type Price struct {
+	BaseAmount, QuoteAmount *big.Int
+}
+
+type tradeNoteJSON struct {
+	Version int    `json:"version"`
+	Kind    string `json:"kind"`
+	Secret  Stored `json:"accessSecret,omitzero"`
+	dealJSON
+}
+
+type recurringNoteJSON struct {
+	Version        int            `json:"version"`
+	Kind           string         `json:"kind"`
+	Maker          common.Address `json:"maker"`
+	Taker          common.Address `json:"taker"`
+	Base           assetJSON      `json:"baseAsset"`
+	Quote          assetJSON      `json:"quoteAsset"`
+	Buy            priceJSON      `json:"buyTerms"`
+	Sell           priceJSON      `json:"sellTerms"`
+	BaseInventory  string         `json:"initialBaseInventory"`
+	QuoteInventory string         `json:"initialQuoteInventory"`
+}
+
+type priceJSON struct {
+	BaseAmount  string `json:"baseAmount"`
+	QuoteAmount string `json:"quoteAmount"`
+}
+
+// Seal returns the encryptedMakerRecoveryNote argument.
+func (n TradeNote) Seal(random io.Reader, key coti.Key) ([]byte, error) {
+	plaintext, err := encode(tradeNoteJSON{formatVersion, tradeKind, Stored{n.Secret}, n.deal()}, readTradeNote)
+	if err != nil {
+		return nil, err
+	}
+	return sealNote(random, key, plaintext)
+}
+
+// Seal returns the recovery note argument of a hidden recurring order.
+func (n RecurringNote) Seal(random io.Reader, key coti.Key) ([]byte, error) {
+	plaintext, err := encode(recurringNoteJSON{
+		Version:        formatVersion,
+		Kind:           recurringKind,
+		Maker:          n.Maker,
+		Taker:          n.Taker,
+		Base:           assetJSON{n.Base.Kind, n.Base.Token, "0"},
+		Quote:          assetJSON{n.Quote.Kind, n.Quote.Token, "0"},
+		Buy:            priceJSON{n.Buy.BaseAmount.String(), n.Buy.QuoteAmount.String()},
+		Sell:           priceJSON{n.Sell.BaseAmount.String(), n.Sell.QuoteAmount.String()},
+		BaseInventory:  n.Base.Amount.String(),
+		QuoteInventory: n.Quote.Amount.String(),
+	}, readRecurringNote)
+	if err != nil {
+		return nil, err
+	}
+	return sealNote(random, key, plaintext)
+}
+
+// OpenTradeNote opens the note of a private-escrow order.
+func OpenTradeNote(key coti.Key, note []byte) (TradeNote, error) {
+	return openNote(key, note, readTradeNote)
+}
+
+// OpenRecurringNote opens the note of a hidden recurring order.
+func OpenRecurringNote(key coti.Key, note []byte) (RecurringNote, error) {
+	return openNote(key, note, readRecurringNote)
+}
+
+func noteKey(keyText string) []byte {
+	sum := sha256.Sum256([]byte("ChainWhisperTradeRecoveryV1:" + keyText))
+	return sum[:]
+}
+
+func sealNote(random io.Reader, key coti.Key, plaintext []byte) ([]byte, error) {
+	if key.IsZero() {
+		return nil, coti.ErrNoKey
+	}
+	return seal(random, noteKey(key.Reveal()), plaintext)
+}
+
+// openNote tries each spelling of the key, because the web app hashes the text
+// as its wallet library supplies it.
+func openNote[T any](key coti.Key, note []byte, read func([]byte) (T, error)) (T, error) {
+	var none T
+	if key.IsZero() {
+		return none, coti.ErrNoKey
+	}
+	lower := key.Reveal()
+	upper := strings.ToUpper(lower)
+	for _, spelling := range []string{lower, "0x" + lower, upper, "0x" + upper} {
+		plaintext, err := open(noteKey(spelling), note)
+		if errors.Is(err, ErrUnreadable) {
+			continue
+		}
+		if err != nil {
+			return none, err
+		}
+		return read(plaintext)
+	}
+	return none, ErrUnreadable
+}
+
+func readTradeNote(plaintext []byte) (TradeNote, error) {
+	o := readObject(plaintext)
+	kind := member[string](o, "kind")
+	o.require(kind == tradeKind || kind == directKind, "kind")
+	note := TradeNote{o.deal(), o.accessSecret()}
+	return note, *o.err
+}
+
+func readRecurringNote(plaintext []byte) (RecurringNote, error) {
+	o := readObject(plaintext)
+	o.require(member[string](o, "kind") == recurringKind, "kind")
+	note := RecurringNote{
+		Maker:  o.address("maker"),
+		Taker:  o.address("taker"),
+		Base:   o.asset("baseAsset"),
+		Quote:  o.asset("quoteAsset"),
+		Buy:    o.price("buyTerms"),
+		Sell:   o.price("sellTerms"),
+		Secret: o.accessSecret(),
+	}
+	note.Base.Amount = o.amount("initialBaseInventory")
+	note.Quote.Amount = o.amount("initialQuoteInventory")
+	return note, *o.err
+}
+
+func (o object) price(name string) Price {
+	pair := o.child(name)
+	return Price{pair.amount("baseAmount"), pair.amount("quoteAmount")}
+}

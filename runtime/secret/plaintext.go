@@ -1,0 +1,136 @@
+package secret
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/big"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+)
+
+const (
+	formatVersion = 1
+	// maxNumber is the largest JSON number that the web app reads exactly.
+	maxNumber = 1<<53 - 1
+	// maxDigits is the length of 2^256-1.
+	maxDigits = 78
+)
+
+// ErrMalformed means that a payload or note breaks the format.
+var ErrMalformed = errors.New("the payload is malformed")
+
+// Kind says how an asset moves.
+type Kind string
+
+// The kinds of asset.
+const (
+	Native       Kind = "native"
+	ERC20        Kind = "erc20"
+	PrivateERC20 Kind = "private-erc20"
+)
+
+// Asset is an amount of one asset, in base units. Token is zero for Native.
+type Asset struct {
+	Kind   Kind
+	Token  common.Address
+	Amount *big.Int
+}
+
+type assetJSON struct {
+	Kind   Kind           `json:"kind"`
+	Token  common.Address `json:"tokenAddress,omitzero"`
+	Amount string         `json:"amount"`
+}
+
+func (a Asset) wire() assetJSON { return assetJSON{a.Kind, a.Token, a.Amount.String()} }
+
+// object reads a JSON object the way the web app does: names are
+// case-sensitive and the last duplicate wins. Go's struct decoding would let a
+// maker show us other terms than the web app shows. The first problem lands in
+// err, which nested objects share.
+type object struct {
+	members map[string]json.RawMessage
+	err     *error
+}
+
+func readObject(plaintext []byte) object {
+	o := object{err: new(error)}
+	if json.Unmarshal(plaintext, &o.members) != nil {
+		*o.err = ErrMalformed
+	}
+	o.require(o.number("version") == formatVersion, "version")
+	return o
+}
+
+func (o object) require(ok bool, name string) {
+	if !ok && *o.err == nil {
+		*o.err = fmt.Errorf("%w: %s is missing or invalid", ErrMalformed, name)
+	}
+}
+
+func (o object) has(name string) bool {
+	raw, present := o.members[name]
+	return present && string(raw) != "null"
+}
+
+func member[T any](o object, name string) T {
+	var value T
+	o.require(o.has(name) && json.Unmarshal(o.members[name], &value) == nil, name)
+	return value
+}
+
+func (o object) child(name string) object {
+	return object{member[map[string]json.RawMessage](o, name), o.err}
+}
+
+func (o object) address(name string) common.Address { return member[common.Address](o, name) }
+
+func (o object) number(name string) uint64 {
+	n := member[uint64](o, name)
+	o.require(n <= maxNumber, name)
+	return n
+}
+
+func (o object) amount(name string) *big.Int {
+	digits := member[string](o, name)
+	n := new(big.Int)
+	ok := len(digits) <= maxDigits && strings.Trim(digits, "0123456789") == ""
+	if ok {
+		_, ok = n.SetString(digits, 10)
+	}
+	o.require(ok && n.BitLen() <= 256, name)
+	return n
+}
+
+func (o object) asset(name string) Asset {
+	fields := o.child(name)
+	asset := Asset{Kind: member[Kind](fields, "kind"), Amount: fields.amount("amount")}
+	if fields.has("tokenAddress") {
+		asset.Token = fields.address("tokenAddress")
+	}
+	o.require(asset.Kind == Native || asset.Kind == ERC20 || asset.Kind == PrivateERC20, "kind")
+	o.require((asset.Kind == Native) == (asset.Token == common.Address{}), "tokenAddress")
+	return asset
+}
+
+func (o object) accessSecret() Secret {
+	if !o.has("accessSecret") {
+		return Secret{}
+	}
+	return member[Stored](o, "accessSecret").Secret
+}
+
+// encode writes a plaintext and reads it back, so that nothing goes on chain
+// that a reader would refuse.
+func encode[W, T any](wire W, read func([]byte) (T, error)) ([]byte, error) {
+	plaintext, err := json.Marshal(wire)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := read(plaintext); err != nil {
+		return nil, err
+	}
+	return plaintext, nil
+}
