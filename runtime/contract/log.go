@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
@@ -16,6 +17,11 @@ type Log struct {
 	BlockNumber hexutil.Uint64 `json:"blockNumber"`
 	TxHash      common.Hash    `json:"transactionHash"`
 	Index       hexutil.Uint   `json:"logIndex"`
+}
+
+// Compare orders logs as the chain does.
+func (l Log) Compare(other Log) int {
+	return cmp.Or(cmp.Compare(l.BlockNumber, other.BlockNumber), cmp.Compare(l.Index, other.Index), l.TxHash.Cmp(other.TxHash))
 }
 
 // Emitted reports whether log is this contract's event of that name.

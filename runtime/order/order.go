@@ -1,0 +1,135 @@
+// Package order is one model for the orders of all four escrows, and reads it from the chain.
+package order
+
+import (
+	"math/big"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/runtime/manifest"
+)
+
+// Status is an order's state.
+type Status string
+
+// The states. An active recurring order is Open.
+const (
+	Open      Status = "open"
+	Filled    Status = "filled"
+	Cancelled Status = "cancelled"
+	Declined  Status = "declined"
+	Expired   Status = "expired"
+	Paused    Status = "paused"
+)
+
+// Order is what an escrow's view shows. The maker deposits Offer and asks for Request;
+// on a recurring order they are the base and the quote.
+type Order struct {
+	ID    ID             `json:"id"`
+	Maker common.Address `json:"maker"`
+	// Taker is the fixed recipient, if any. Once filled, it may be the last filler instead.
+	Taker common.Address `json:"taker,omitzero"`
+	// Status is as stored: an order past its expiry is Open until reclaimed. See StatusAt.
+	Status     Status          `json:"status"`
+	Public     bool            `json:"public,omitempty"`
+	AccessHash common.Hash     `json:"accessHash,omitzero"`
+	TermsHash  common.Hash     `json:"termsHash,omitzero"`
+	Offer      *manifest.Asset `json:"offer"`
+	Request    *manifest.Asset `json:"request"`
+	// OfferAmount and RequestAmount are a standard order's original size, and a hidden
+	// order's public price pair, which is never its size. They are nil where not public.
+	OfferAmount   *big.Int `json:"offerAmount,omitempty"`
+	RequestAmount *big.Int `json:"requestAmount,omitempty"`
+	// RemainingOffer, RemainingRequest and Policy are set on standard orders only.
+	RemainingOffer   *big.Int    `json:"remainingOffer,omitempty"`
+	RemainingRequest *big.Int    `json:"remainingRequest,omitempty"`
+	Policy           *FillPolicy `json:"policy,omitempty"`
+	// CreatedAt and ExpiresAt are Unix seconds; an ExpiresAt of 0 is never.
+	CreatedAt uint64 `json:"createdAt"`
+	ExpiresAt uint64 `json:"expiresAt,omitempty"`
+	// Parent is the order that this one counters.
+	Parent      ID `json:"parent,omitzero"`
+	Root        ID `json:"root,omitzero"`
+	Replaces    ID `json:"replaces,omitzero"`
+	Replacement ID `json:"replacement,omitzero"`
+
+	Direct    *DirectTerms `json:"direct,omitempty"`
+	Recurring *Recurring   `json:"recurring,omitempty"`
+}
+
+// FillPolicy limits the fills of a standard order. Its fields follow the ABI's tuple.
+type FillPolicy struct {
+	PartialFillsAllowed       bool     `json:"partialFillsAllowed"`
+	MinPartialFillBps         uint16   `json:"minPartialFillBps"`
+	MinRequestAmount          *big.Int `json:"minRequestAmount"`
+	MaxRequestAmountPerWallet *big.Int `json:"maxRequestAmountPerWallet"`
+	OneFillPerWallet          bool     `json:"oneFillPerWallet"`
+}
+
+// DirectTerms says which sealed parts a direct-escrow order has.
+type DirectTerms struct {
+	HasTermsPayload      bool `json:"hasTermsPayload"`
+	HasMakerAccessSecret bool `json:"hasMakerAccessSecret"`
+	HasTakerAccessSecret bool `json:"hasTakerAccessSecret"`
+}
+
+// Terms is a recurring price: a ratio of base units, not a lot size. Its fields follow the ABI's tuple.
+type Terms struct {
+	BaseAmount  *big.Int `json:"baseAmount"`
+	QuoteAmount *big.Int `json:"quoteAmount"`
+}
+
+// Recurring is a standing two-sided quote. Buy and Sell are the maker's sides.
+type Recurring struct {
+	Hidden bool  `json:"hidden,omitempty"`
+	Buy    Terms `json:"buy"`
+	Sell   Terms `json:"sell"`
+	// The inventories are the public ones: 0 for a private token of a hidden order.
+	BaseInventory   *big.Int `json:"baseInventory"`
+	QuoteInventory  *big.Int `json:"quoteInventory"`
+	BuyOpen         bool     `json:"buyOpen"`
+	SellOpen        bool     `json:"sellOpen"`
+	HasPrivateBase  bool     `json:"hasPrivateBase,omitempty"`
+	HasPrivateQuote bool     `json:"hasPrivateQuote,omitempty"`
+	Executions      uint32   `json:"executions"`
+}
+
+// StatusAt is Status, but Expired from the second of expiry on.
+func (o *Order) StatusAt(now time.Time) Status {
+	if o.Status == Open && o.ExpiresAt != 0 && o.ExpiresAt <= uint64(now.Unix()) {
+		return Expired
+	}
+	return o.Status
+}
+
+// HoldsFunds reports whether the maker's deposit is still in the escrow: the order is
+// open, paused, or expired and not yet reclaimed.
+func (o *Order) HoldsFunds() bool { return o.Status == Open || o.Status == Paused }
+
+// Hidden reports whether the order's inventory is encrypted.
+func (o *Order) Hidden() bool {
+	return o.ID.Escrow == manifest.PrivateEscrow || o.Recurring != nil && o.Recurring.Hidden
+}
+
+// Access says who may fill the order.
+func (o *Order) Access() Access {
+	switch {
+	case o.Public:
+		return Public
+	case o.Taker != (common.Address{}):
+		return Direct
+	}
+	return Unlisted
+}
+
+// Legacy reports a standard order with a fixed recipient, which has no order type.
+func (o *Order) Legacy() bool { return o.ID.Escrow == manifest.StandardEscrow && o.Access() == Direct }
+
+// Type returns the order's type, or "" if it has none.
+func (o *Order) Type() Type {
+	if o.ID.Escrow == manifest.StandardEscrow && !o.Public {
+		return ""
+	}
+	return TypeOf(o.Recurring != nil, o.Access(), o.Hidden())
+}
