@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/runtime/manifest"
 )
 
 const (
@@ -21,30 +23,26 @@ const (
 // ErrMalformed means that a payload or note breaks the format.
 var ErrMalformed = errors.New("the payload is malformed")
 
-// Kind says how an asset moves.
-type Kind string
-
-// The kinds of asset.
-const (
-	Native       Kind = "native"
-	ERC20        Kind = "erc20"
-	PrivateERC20 Kind = "private-erc20"
-)
-
-// Asset is an amount of one asset, in base units. Token is zero for Native.
+// Asset is an amount of one asset, in base units. Token is zero for COTI. In a
+// payload that was read, it need not be a verified token.
 type Asset struct {
-	Kind   Kind
+	Kind   manifest.Kind
 	Token  common.Address
 	Amount *big.Int
 }
 
+// AssetOf describes an amount of a verified asset.
+func AssetOf(asset *manifest.Asset, amount *big.Int) Asset {
+	return Asset{asset.Kind, asset.Address, amount}
+}
+
 type assetJSON struct {
-	Kind   Kind           `json:"kind"`
+	Kind   string         `json:"kind"`
 	Token  common.Address `json:"tokenAddress,omitzero"`
 	Amount string         `json:"amount"`
 }
 
-func (a Asset) wire() assetJSON { return assetJSON{a.Kind, a.Token, a.Amount.String()} }
+func (a Asset) wire() assetJSON { return assetJSON{a.Kind.String(), a.Token, a.Amount.String()} }
 
 // object reads a JSON object the way the web app does: names are
 // case-sensitive and the last duplicate wins. Go's struct decoding would let a
@@ -106,13 +104,23 @@ func (o object) amount(name string) *big.Int {
 
 func (o object) asset(name string) Asset {
 	fields := o.child(name)
-	asset := Asset{Kind: member[Kind](fields, "kind"), Amount: fields.amount("amount")}
+	asset := Asset{Kind: fields.assetKind(), Amount: fields.amount("amount")}
 	if fields.has("tokenAddress") {
 		asset.Token = fields.address("tokenAddress")
 	}
-	o.require(asset.Kind == Native || asset.Kind == ERC20 || asset.Kind == PrivateERC20, "kind")
-	o.require((asset.Kind == Native) == (asset.Token == common.Address{}), "tokenAddress")
+	o.require((asset.Kind == manifest.Native) == (asset.Token == common.Address{}), "tokenAddress")
 	return asset
+}
+
+func (o object) assetKind() manifest.Kind {
+	name := member[string](o, "kind")
+	for _, kind := range []manifest.Kind{manifest.Native, manifest.ERC20, manifest.PrivateERC20} {
+		if kind.String() == name {
+			return kind
+		}
+	}
+	o.require(false, "kind")
+	return 0
 }
 
 func (o object) accessSecret() Secret {
