@@ -1,0 +1,117 @@
+package action
+
+import (
+	"math/big"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/order"
+)
+
+// Leg is an amount of one asset.
+type Leg struct {
+	Asset *manifest.Asset `json:"asset"`
+	// Amount is in base units, and nil where it is not known.
+	Amount *big.Int `json:"amount"`
+	// Confidential marks an amount that the chain does not show, or that was derived from one.
+	// It may reach the owner, but never an agent, a notification or a receipt.
+	Confidential bool `json:"confidential,omitempty"`
+	// Unverified marks an amount that only the maker vouches for.
+	Unverified bool `json:"unverified,omitempty"`
+}
+
+// Trade is a rate at which a part lets the wallet trade: Sell for at least Buy.
+type Trade struct {
+	Sell Leg `json:"sell"`
+	Buy  Leg `json:"buy"`
+	// Exposure is how much of Sell's asset can go at this rate. It is Sell itself, except on
+	// a recurring order: there Sell and Buy are only a ratio, and this is the side's whole
+	// inventory once the part has run.
+	Exposure Leg `json:"exposure"`
+	// Standing is set when others decide whether and when the trade happens.
+	Standing bool `json:"standing,omitempty"`
+}
+
+// Term is one more thing that affects the outcome, in our own words and without confidential amounts.
+type Term struct {
+	Label string `json:"label"`
+	Value string `json:"value"`
+}
+
+// Effects is what a part does to the wallet. The review, the policy check and the
+// receipt are all made from it.
+type Effects struct {
+	Kind Kind `json:"kind"`
+	// Title names the action without amounts, such as "Sell USDC.e for COTI".
+	Title string `json:"title"`
+	// Verb is the approving button's text, such as "Swap" or "Cancel order".
+	Verb string `json:"verb"`
+	// OrderType is that of the order opened, or else of the order acted on.
+	OrderType order.Type `json:"orderType,omitempty"`
+	// Order is the existing order that is acted on.
+	Order order.ID `json:"order,omitzero"`
+	// Counterparty is the maker of an order that we fill, the recipient of one that we make,
+	// or the recipient of a message.
+	Counterparty common.Address `json:"counterparty,omitzero"`
+	// PublicOrder is set when anyone may fill the order in question.
+	PublicOrder bool `json:"publicOrder,omitempty"`
+	// Pair lists the two assets of the order or bridge.
+	Pair []*manifest.Asset `json:"pair,omitempty"`
+
+	// Spends is the most that leaves the wallet, fees apart.
+	Spends []Leg `json:"spends,omitempty"`
+	// Receives is the least that arrives at once in exchange.
+	Receives []Leg `json:"receives,omitempty"`
+	// Returns is what comes back from our own orders.
+	Returns []Leg `json:"returns,omitempty"`
+	// Trades has every rate that the part accepts, offers or reopens.
+	Trades []Trade `json:"trades,omitempty"`
+	// Fee is the most protocol or Portal fee, in wei of COTI. It is never nil.
+	Fee          *big.Int       `json:"fee"`
+	FeeRecipient common.Address `json:"feeRecipient,omitzero"`
+
+	// Opens is set when the part opens an order, and Closes when it ends one of ours; a
+	// one-off edit does both.
+	Opens  bool `json:"opens,omitempty"`
+	Closes bool `json:"closes,omitempty"`
+	// Recurring is set when the order opened or acted on is a recurring one.
+	Recurring bool `json:"recurring,omitempty"`
+	// ExpiresAt is when a one-off order that the part opens or extends expires: Unix seconds, 0 for never.
+	ExpiresAt uint64 `json:"expiresAt,omitempty"`
+	// Exit is set when the part only cancels, pauses, reclaims or withdraws from our own
+	// order, adding nothing and changing no price.
+	Exit bool `json:"exit,omitempty"`
+	// Unenforced is set when the chain does not guarantee the size of the payout.
+	Unenforced bool `json:"unenforced,omitempty"`
+	// Crossed is set when a recurring order would buy above the price at which it sells.
+	Crossed bool `json:"crossed,omitempty"`
+	// Route is set on a Privacy Portal action.
+	Route *Route `json:"route,omitempty"`
+
+	// Terms are the remaining terms: access, expiry, fill policy, market offset and the like.
+	Terms []Term `json:"terms,omitempty"`
+	// Disclosures are sentences on what becomes public and who can read the rest.
+	Disclosures []string `json:"disclosures,omitempty"`
+	// Warnings are sentences that both the agent and the owner should read.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Route is a Privacy Portal pair and direction.
+type Route struct {
+	Pair      string `json:"pair"`
+	Direction string `json:"direction"`
+}
+
+// Outcome is what a part really did, read from its last receipt.
+type Outcome struct {
+	Paid     []Leg    `json:"paid,omitempty"`
+	Received []Leg    `json:"received,omitempty"`
+	Fee      *big.Int `json:"fee"`
+	// Opened is the order that the part opened.
+	Opened order.ID `json:"opened,omitzero"`
+	// MessageID is the messaging contract's number for a message that was sent.
+	MessageID *big.Int `json:"messageId,omitempty"`
+	// Shortfall says, without confidential amounts, how the result is worse than the effects.
+	Shortfall string `json:"shortfall,omitempty"`
+}

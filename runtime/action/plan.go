@@ -1,0 +1,96 @@
+// Package action describes each write once:
+//
+//	intent + facts + private inputs → recipe → steps + effects
+//
+// Gather reads the facts and Build runs the recipe, a pure function. The planner does both
+// to preview; the signer does both again and takes nothing from the planner but the
+// intents, so a recipe must be safe with a forged one. Before each signature the signer
+// calls Recheck and Gate, and after the last receipt Settle.
+package action
+
+import (
+	"math/big"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+
+	"chainwhisper/runtime/coti"
+	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/secret"
+)
+
+// Kind is what an intent asks for.
+type Kind string
+
+// The kinds that an agent can plan.
+const (
+	CreateTrade     Kind = "create_trade"
+	CreateRecurring Kind = "create_recurring"
+	Fill            Kind = "fill"
+	Counter         Kind = "counter"
+	Edit            Kind = "edit"
+	OrderUpdate     Kind = "order_update"
+	PrivacyBridge   Kind = "privacy_bridge"
+)
+
+// The kinds that only the signer starts. It refuses them in a plan.
+const (
+	Onboard        Kind = "privacy_onboarding"
+	TokenSetup     Kind = "private_token_setup"
+	SendMessage    Kind = "send_order_message"
+	ClearAllowance Kind = "clear_allowance"
+)
+
+// Plannable lists the kinds that an agent can plan.
+var Plannable = []Kind{CreateTrade, CreateRecurring, Fill, Counter, Edit, OrderUpdate, PrivacyBridge}
+
+// Part is one intent with what its recipe made of it. A plan is a list of parts, run in
+// order; all but a batch have one. A part survives a round trip through JSON, and may hold
+// private amounts and a secret, so it is only ever stored encrypted.
+type Part struct {
+	Intent  Intent  `json:"intent"`
+	Steps   []Step  `json:"steps"`
+	Effects Effects `json:"effects"`
+	// Secret is the access secret drawn for the order that this part opens, if it has one.
+	Secret secret.Stored `json:"secret,omitzero"`
+}
+
+// Role is a step's place in its part.
+type Role string
+
+// The last step is always the Call.
+const (
+	Reset   Role = "reset"
+	Approve Role = "approve"
+	Call    Role = "call"
+)
+
+// Step is one transaction.
+type Step struct {
+	Role   Role           `json:"role"`
+	To     common.Address `json:"to"`
+	Method string         `json:"method"`
+	Value  *big.Int       `json:"value"`
+	// Data is empty in a preview of a step that needs private inputs.
+	Data hexutil.Bytes `json:"data,omitempty"`
+	Gas  uint64        `json:"gas"`
+}
+
+// Prompt is a confidential amount that the owner must type.
+type Prompt struct {
+	Name  string
+	Label string
+	Leg   Leg
+	// Optional means that 0 is a valid answer.
+	Optional bool
+}
+
+// Private is what only the signer has. A preview has none.
+type Private struct {
+	// Account has a zero Key before onboarding.
+	Account coti.Account
+	// Amounts answers the intents' prompts, by name.
+	Amounts map[string]*big.Int
+	// Secrets holds the access secrets that the wallet has for the intents' orders.
+	Secrets map[order.ID]secret.Secret
+}

@@ -1,0 +1,199 @@
+package owner
+
+import (
+	"math/big"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/order"
+)
+
+// Phase says how far the signer is from being able to sign.
+type Phase string
+
+// The phases.
+const (
+	NoWallet Phase = "no-wallet"
+	Locked   Phase = "locked"
+	Ready    Phase = "ready"
+	// Damaged means that stored state cannot be trusted; State.Problem says what to do.
+	Damaged Phase = "damaged"
+)
+
+// State is everything that is known without asking the chain or the keychain.
+type State struct {
+	Network   string
+	Simulated bool
+	Phase     Phase
+	// Problem is a sentence on what is wrong and what to do, or "".
+	Problem string
+	// Wallet is zero until there is one.
+	Wallet        common.Address
+	HasPassphrase bool
+	// InKeychain is false when the key is in a private file because there is no keychain.
+	InKeychain   bool
+	PrivacyReady bool
+	// Paused holds back autonomy; Stopped refuses every write from agents.
+	Paused, Stopped bool
+	// PauseReason is a sentence on why autonomy is paused.
+	PauseReason string
+	// Waiting counts the requests that wait for an answer.
+	Waiting  int
+	Agents   []Agent
+	Policies []Policy
+	// Attention lists the operations that are unfinished, or that left an allowance behind.
+	Attention []Activity
+	Settings  Settings
+}
+
+// Mode is the one word for the tray icon: locked, stopped, waiting, paused, autonomous or manual.
+func (s State) Mode() string {
+	switch {
+	case s.Stopped:
+		return "stopped"
+	case s.Phase != Ready:
+		return "locked"
+	case s.Waiting > 0:
+		return "waiting"
+	case s.Paused:
+		return "paused"
+	case len(s.Policies) > 0:
+		return "autonomous"
+	}
+	return "manual"
+}
+
+// Settings are the owner's choices for one wallet.
+type Settings struct {
+	RPCURL string
+	// ProposedRPCURL is an address in the configuration that the owner has not approved.
+	ProposedRPCURL   string
+	OutsideFeeds     bool
+	AlwaysPassphrase bool
+}
+
+// Agent is a client that is connected or that the owner has allowed.
+type Agent struct {
+	Name      string
+	Process   string
+	Connected bool
+	Allowed   bool
+}
+
+// Policy is a policy that has not ended.
+type Policy struct {
+	ID    string
+	Agent string
+	// Summary is a short line, such as "Standard, COTI/USDC.e".
+	Summary   string
+	Paused    bool
+	ExpiresAt time.Time
+	Budgets   []Budget
+}
+
+// Budget is one limit and how much of it is used.
+type Budget struct {
+	Label string
+	// Text is such as "120 of 500 USDC.e".
+	Text string
+	// UsedPermille runs from 0 to 1000.
+	UsedPermille int
+}
+
+// PolicyDraft is the start of a policy that the owner makes without an agent's proposal.
+type PolicyDraft struct {
+	Agent string
+	// Preset is conservative, standard or pro.
+	Preset string
+	// Pairs are such as "COTI/USDC.e".
+	Pairs    []string
+	Duration time.Duration
+}
+
+// Balance is what the wallet holds of one asset.
+type Balance struct {
+	Asset *manifest.Asset
+	// Amount is nil when a private balance cannot be read; Problem then says why.
+	Amount  *big.Int
+	Problem string
+	// USD is nil where there is no price.
+	USD *big.Rat
+}
+
+// Holdings is the last good reading of the wallet's balances and orders.
+type Holdings struct {
+	Balances []Balance
+	Orders   []OpenOrder
+	// ReadAt is zero if there has been no good reading yet.
+	ReadAt time.Time
+	// Stale says why the newest reading failed, or is "".
+	Stale string
+}
+
+// OpenOrder is one of the wallet's orders that still holds funds.
+type OpenOrder struct {
+	ID      order.ID
+	Status  order.Status
+	Summary string
+	// Detail gives the type, the price and the expiry.
+	Detail string
+}
+
+// Activity is one line of history: an operation, or a fill seen on the chain.
+type Activity struct {
+	// OperationID is "" for something that was not done through this signer.
+	OperationID string
+	Time        time.Time
+	Title       string
+	Agent       string
+	Status      string
+	// Paid and Received are exact amounts with their symbols, or "".
+	Paid, Received string
+	// Detail is a sentence on what went wrong or what is awaited, or "".
+	Detail      string
+	Transaction common.Hash
+	// Link is the transaction's page, or "" where there is no explorer.
+	Link     string
+	Remedies []Remedy
+}
+
+// Remedy is something that the owner can do about an operation. Its value is the button's text.
+type Remedy string
+
+// The remedies.
+const (
+	Recheck           Remedy = "Recheck"
+	Discard           Remedy = "Discard"
+	SpeedUp           Remedy = "Speed up"
+	CancelTransaction Remedy = "Cancel transaction"
+	ClearAllowance    Remedy = "Clear allowance"
+)
+
+// Day is one day of the chart, in US dollars.
+type Day struct {
+	Date           time.Time
+	Traded, Profit *big.Rat
+}
+
+// FoundKey is a wallet key in the configuration of the npm package that this product replaces.
+type FoundKey struct {
+	// Source names the file or variable.
+	Source  string
+	Address common.Address
+	// Removable is set when the key is in a file.
+	Removable bool
+}
+
+// KeySource is where a wallet comes from. Exactly one part is set.
+type KeySource struct {
+	// Hex is a private key, with or without 0x: pasted, or newly made and backed up.
+	Hex string
+	// File holds a keystore document, a backup, a signer.env or a legacy JSON file, and
+	// FilePassphrase opens the first two.
+	File           []byte
+	FilePassphrase string
+	// Found takes the key that FoundKey reported.
+	Found bool
+}
