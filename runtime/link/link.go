@@ -1,7 +1,7 @@
 // Package link writes and reads the ChainWhisper web app's links to orders.
 //
 // An order link is safe to show. A share link carries the order's access secret
-// in its path, so the whole of it is secret: [HoldsSecret] finds one in any
+// in its path, so the whole of it is secret: [HasSecret] finds one in any
 // text, and no error from this package quotes its input.
 package link
 

@@ -52,7 +52,7 @@ func (l Link) Candidates() []order.ID {
 
 // ParseOrder reads an agent's argument: a handle, or a link with no secret.
 func ParseOrder(m *manifest.Manifest, field, text string) (order.ID, error) {
-	if HoldsSecret(text) {
+	if HasSecret(text) {
 		return order.ID{}, Refusal(field)
 	}
 	text = strings.TrimSpace(text)

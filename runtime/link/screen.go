@@ -26,9 +26,9 @@ func Refusal(field string) *fault.Error {
 		Then("Ask the owner to paste the link into the ChainWhisper app, then use the order's handle.")
 }
 
-// HoldsSecret reports whether text holds a share link or its code anywhere,
+// HasSecret reports whether text holds a share link or its code anywhere,
 // whatever its origin, and also when it is URL-encoded or inside JSON.
-func HoldsSecret(text string) bool {
+func HasSecret(text string) bool {
 	for range maxRedirects + 2 {
 		if secretPart().MatchString(text) || holdsSecretCode(text) {
 			return true

@@ -50,7 +50,7 @@ func (s screen) holdsKnown(text string) bool {
 }
 
 func (s screen) sensitive(text string) bool {
-	return holdsHex32(text) || holdsToken(text) || link.HoldsSecret(text) || s.holdsKnown(text) || holdsRecoveryPhrase(text)
+	return holdsHex32(text) || holdsToken(text) || link.HasSecret(text) || s.holdsKnown(text) || holdsRecoveryPhrase(text)
 }
 
 // The BIP-39 libraries index their lists at start-up, which the planner and the shim cannot afford.
