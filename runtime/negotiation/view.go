@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"chainwhisper/runtime/secret"
+	"chainwhisper/runtime/secret/leak"
 )
 
 // Withheld stands in for content that looks like a secret.
@@ -83,7 +84,7 @@ func (s screen) value(value any, depth int) any {
 }
 
 func (s screen) list(list []any, depth int) any {
-	if holdsRecoveryPhrase(string(compact(list))) {
+	if leak.InText(string(compact(list))) {
 		return Withheld
 	}
 	shown := make([]any, len(list))
@@ -98,10 +99,9 @@ func (s screen) object(object map[string]any, depth int) map[string]any {
 	for key, member := range object {
 		text, _ := member.(string)
 		switch {
-		case s.sensitive(key):
+		case s.sensitive(key) || leak.IsCredentialName(key):
+			// The key goes too, or the last check on tool results would withhold the whole page.
 			shown[Withheld] = Withheld
-		case credentialKey(key):
-			shown[key] = Withheld
 		case depth == 0 && key == envelopeHashKey && hashPattern(text) && !s.holdsKnown(text):
 			shown[key] = text
 		default:
