@@ -31,13 +31,20 @@ func View[T any](b *Batch, c contract.Contract, method string, args ...any) Resu
 
 // ViewAs queues a view function that answers for its caller.
 func ViewAs[T any](b *Batch, from common.Address, c contract.Contract, method string, args ...any) Result[T] {
+	return view(b, from, c, method, args, func(answer []byte) (T, error) { return contract.Unpack[T](c.Interface, method, answer) })
+}
+
+// Values queues a view function whose results are wanted by position, as the ABI types them.
+func Values(b *Batch, c contract.Contract, method string, args ...any) Result[[]any] {
+	return view(b, common.Address{}, c, method, args, func(answer []byte) ([]any, error) { return c.ABI().Unpack(method, answer) })
+}
+
+func view[T any](b *Batch, from common.Address, c contract.Contract, method string, args []any, decode func([]byte) (T, error)) Result[T] {
 	data, err := c.Pack(method, args...)
 	if err != nil {
 		return Derive(b, func() (none T, _ error) { return none, err })
 	}
-	return convert(Call(b, Message{From: from, To: c.Address, Data: data}), func(answer []byte) (T, error) {
-		return contract.Unpack[T](c.Interface, method, answer)
-	})
+	return convert(Call(b, Message{From: from, To: c.Address, Data: data}), decode)
 }
 
 // Code queues a read of a contract's runtime code.
@@ -87,7 +94,7 @@ func header(b *Batch, block string) Result[Head] {
 	}
 	const year9999 = 253402300799
 	return convert(queue[wire](b, "eth_getBlockByNumber", false, block, false), func(w wire) (Head, error) {
-		if w.Hash == (common.Hash{}) || w.Timestamp > year9999 {
+		if w.Hash == (common.Hash{}) || w.Timestamp > year9999 || block != latest && block != w.Number.String() {
 			return Head{}, errors.New("no such block")
 		}
 		return Head{uint64(w.Number), w.Hash, time.Unix(int64(w.Timestamp), 0).UTC()}, nil

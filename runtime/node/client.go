@@ -158,5 +158,7 @@ func refusesBatch(err error, elements []rpc.BatchElem) bool {
 	if status, ok := errors.AsType[rpc.HTTPError](err); ok {
 		return status.StatusCode == http.StatusBadRequest || status.StatusCode == http.StatusRequestEntityTooLarge
 	}
-	return slices.ContainsFunc(elements, func(e rpc.BatchElem) bool { return errors.Is(e.Error, rpc.ErrMissingBatchResponse) })
+	return slices.ContainsFunc(elements, func(e rpc.BatchElem) bool {
+		return errors.Is(e.Error, rpc.ErrMissingBatchResponse) || Says(e.Error, "response too large")
+	})
 }

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -9,6 +10,9 @@ import (
 
 	"chainwhisper/runtime/contract"
 )
+
+// Newest, as a Filter's To in Logs, is the node's newest block. That may be later than the head of the read.
+const Newest = math.MaxUint64
 
 // Filter selects logs in an inclusive range of blocks. A nil list of topics matches any.
 type Filter struct {
@@ -29,12 +33,19 @@ func (f Filter) matches(log contract.Log) bool {
 
 // Logs queues one eth_getLogs. Logs that the filter did not ask for are dropped.
 func Logs(b *Batch, f Filter) Result[[]contract.Log] {
+	// A node that lacks the read's block may answer with fewer logs and no error. It cannot
+	// answer a read of that block's state, so the request is then repeated.
+	Balance(b, common.Address{})
+	to := hexutil.EncodeUint64(f.To)
+	if f.To == Newest {
+		to = latest
+	}
 	query := struct {
 		Address   []common.Address `json:"address"`
 		Topics    [][]common.Hash  `json:"topics,omitempty"`
 		FromBlock hexutil.Uint64   `json:"fromBlock"`
-		ToBlock   hexutil.Uint64   `json:"toBlock"`
-	}{f.Addresses, f.Topics, hexutil.Uint64(f.From), hexutil.Uint64(f.To)}
+		ToBlock   string           `json:"toBlock"`
+	}{f.Addresses, f.Topics, hexutil.Uint64(f.From), to}
 	return convert(queue[[]contract.Log](b, "eth_getLogs", false, query), func(logs []contract.Log) ([]contract.Log, error) {
 		return slices.DeleteFunc(logs, func(log contract.Log) bool { return !f.matches(log) }), nil
 	})
@@ -47,9 +58,13 @@ const maxWindows = 4096
 // the node refuses is split until it is accepted.
 func (c *Client) ScanLogs(ctx context.Context, filters ...Filter) ([]contract.Log, error) {
 	var all []contract.Log
+	var last Head
+	for _, f := range filters {
+		last.Number = max(last.Number, f.To)
+	}
 	for len(filters) > 0 {
 		results := make([]Result[[]contract.Log], len(filters))
-		err := c.Ask(ctx, func(b *Batch) {
+		err := c.ReadAt(ctx, last, func(b *Batch) {
 			for i, f := range filters {
 				results[i] = Logs(b, f)
 			}

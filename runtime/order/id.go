@@ -1,12 +1,14 @@
 package order
 
 import (
+	"cmp"
 	"math/big"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/holiman/uint256"
 
+	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 )
@@ -61,6 +63,20 @@ func ParseHandle(field, handle string) (ID, error) {
 
 // IsZero reports whether the ID names no order.
 func (id ID) IsZero() bool { return id == ID{} }
+
+// Compare orders ids by escrow, then by number.
+func (id ID) Compare(other ID) int {
+	return cmp.Or(cmp.Compare(id.Escrow, other.Escrow), id.Local.Cmp(&other.Local))
+}
+
+// InLog returns the order that an escrow's log names in the given topic, or the zero ID.
+func InLog(log contract.Log, topic int) ID {
+	escrow, known := EscrowAt(log.Address)
+	if !known || topic >= len(log.Topics) {
+		return ID{}
+	}
+	return NewID(escrow, log.Topics[topic].Big())
+}
 
 // Number returns the local id as the ABI takes it.
 func (id ID) Number() *big.Int { return id.Local.ToBig() }

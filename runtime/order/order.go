@@ -117,10 +117,29 @@ func (o *Order) Access() Access {
 	switch {
 	case o.Public:
 		return Public
-	case o.Taker != (common.Address{}):
+	case o.Recipient() != (common.Address{}):
 		return Direct
 	}
 	return Unlisted
+}
+
+// Recipient returns the fixed recipient, or the zero address. The closing fill of an order
+// that has none overwrites Taker, so a filled order is judged by how it was sealed.
+func (o *Order) Recipient() common.Address {
+	fixed := !o.Public && o.AccessHash == (common.Hash{})
+	if o.Direct != nil {
+		fixed = fixed || o.Direct.HasTakerAccessSecret
+	}
+	if o.Status == Filled && !fixed {
+		return common.Address{}
+	}
+	return o.Taker
+}
+
+// MayBeExtended reports whether an order that was read at a block of that time now looks
+// expired but need not be: an extension emits no event, so only reading it again can tell.
+func (o *Order) MayBeExtended(read, now time.Time) bool {
+	return o.ID.Escrow == manifest.StandardEscrow && o.StatusAt(read) == Open && o.StatusAt(now) == Expired
 }
 
 // Legacy reports a standard order with a fixed recipient, which has no order type.

@@ -1,6 +1,7 @@
 package order
 
 import (
+	"errors"
 	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -8,6 +9,9 @@ import (
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 )
+
+// ErrUnverified is the cause of not_found for an order that exists but holds a token we cannot name.
+var ErrUnverified = errors.New("unverified token")
 
 // AssetRef is an asset as the ABI names it.
 type AssetRef struct {
@@ -168,7 +172,7 @@ func (o *Order) verified(offer, request AssetRef) (*Order, error) {
 	o.Request, _ = manifest.AssetAt(request.AssetType, request.Token)
 	if o.Offer == nil || o.Request == nil {
 		return nil, fault.New(fault.NotFound, "the order uses a token that is not verified").At("order").
-			Then("Choose another order.")
+			Then("Choose another order.").Because(ErrUnverified)
 	}
 	return o, nil
 }
