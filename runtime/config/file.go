@@ -1,0 +1,103 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"chainwhisper/runtime/fault"
+)
+
+// maxSmallFile bounds settings, keys, profiles and plans.
+const maxSmallFile = 1 << 20
+
+// WriteFile replaces a file, or creates it, as one durable step. Only the owner can read it.
+func WriteFile(path string, data []byte) error { return publish(path, data, replace) }
+
+// CreateFile is WriteFile for a file that must not exist yet. If it does, the error is fs.ErrExist.
+func CreateFile(path string, data []byte) error { return publish(path, data, os.Link) }
+
+func publish(path string, data []byte, name func(temporary, final string) error) error {
+	directory := filepath.Dir(path)
+	file, err := os.CreateTemp(directory, "."+filepath.Base(path)+".*.tmp")
+	if err == nil {
+		defer func() { _ = os.Remove(file.Name()) }() // After a rename it is already gone.
+		_, err = file.Write(data)
+		err = errors.Join(err, file.Sync(), file.Close())
+	}
+	if err == nil {
+		err = name(file.Name(), path)
+	}
+	if err == nil {
+		err = syncDirectory(directory)
+	}
+	if err != nil {
+		return fault.New(fault.ConfigurationRequired, "%s cannot be written: %s", path, reason(err)).
+			Because(errors.Join(InvalidStatePath, err))
+	}
+	return nil
+}
+
+// ReadFile reads a private file of up to 1 MiB. If there is none, the error is fs.ErrNotExist.
+func ReadFile(path string) ([]byte, error) {
+	data, err := readRegular(path, maxSmallFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if err == nil {
+		err = checkFile(path, true)
+	}
+	if err != nil {
+		return nil, problem(InvalidStatePath, "%s", err)
+	}
+	return data, nil
+}
+
+// ReadText reads a file that a person saved, as UTF-8 or as UTF-16 with a byte order mark.
+// If there is none, the error is fs.ErrNotExist. Other errors are safe to show.
+func ReadText(path string, limit int64) (string, error) {
+	data, err := readRegular(path, limit)
+	if err != nil {
+		return "", err
+	}
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+		return "", fmt.Errorf("%s is not text; save it as UTF-8", path)
+	}
+	return string(data), nil
+}
+
+// readRegular looks before it opens, since opening a named pipe would wait for ever.
+func readRegular(path string, limit int64) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fs.ErrNotExist
+	case err != nil:
+		return nil, fmt.Errorf("%s cannot be reached: %s", filepath.Base(path), reason(err))
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not an ordinary file", path)
+	case info.Size() > limit:
+		return nil, fmt.Errorf("%s is larger than %d KiB", path, limit>>10)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s cannot be read: %s", path, reason(err))
+	}
+	return data, err
+}
+
+// reason returns the system's own words for a failure, such as "permission denied", without the path.
+func reason(err error) string {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return failure.Err.Error()
+	}
+	if failure, ok := errors.AsType[*os.LinkError](err); ok {
+		return failure.Err.Error()
+	}
+	return "the system refused"
+}

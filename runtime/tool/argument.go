@@ -1,0 +1,134 @@
+package tool
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/runtime/manifest"
+)
+
+// ID is an unsigned integer of any size, kept as its digits. A JSON number is taken where it is exact.
+type ID string
+
+// ArgumentSchema implements Argument.
+func (*ID) ArgumentSchema() Schema { return Schema{Type: "string"} }
+
+// ReadArgument implements Argument.
+func (id *ID) ReadArgument(v Value) error {
+	value, err := v.integer()
+	if err != nil {
+		return err
+	}
+	if value.Sign() < 0 {
+		return v.Invalid("must not be negative")
+	}
+	*id = ID(value.String())
+	return nil
+}
+
+// Order is the text that names an order: a handle or an app link, not yet checked.
+// The objects {handle} and {escrowContract, localId} are read as a handle.
+type Order string
+
+// ArgumentSchema implements Argument.
+func (*Order) ArgumentSchema() Schema { return Schema{Type: "string"} }
+
+// ReadArgument implements Argument.
+func (o *Order) ReadArgument(v Value) error {
+	if !v.IsObject() {
+		text, ok := v.data.(string)
+		if !ok {
+			return v.Invalid("must be an order's handle or app link")
+		}
+		*o = Order(strings.TrimSpace(text))
+		return nil
+	}
+	var parts struct {
+		Handle  string          `json:"handle"`
+		Escrow  *common.Address `json:"escrowContract"`
+		LocalID ID              `json:"localId"`
+	}
+	if err := v.Into(&parts); err != nil {
+		return err
+	}
+	handle := parts.Handle
+	switch {
+	case parts.Escrow != nil && parts.LocalID != "":
+		handle = fmt.Sprintf("cw_%x_%s", parts.Escrow[:], parts.LocalID)
+	case parts.Escrow != nil, parts.LocalID != "", handle == "":
+		return v.Invalid("needs a handle, or both escrowContract and localId")
+	}
+	// An agent may copy a whole identity from a result, which has all three.
+	if parts.Handle != "" && !strings.EqualFold(parts.Handle, handle) {
+		return v.Invalid("has a handle that disagrees with its escrowContract and localId")
+	}
+	*o = Order(handle)
+	return nil
+}
+
+// asset reads a symbol, an address, or the object {kind, symbol, address}, where the address wins.
+func (v Value) asset() (*manifest.Asset, error) {
+	if !v.IsObject() {
+		text, ok := v.data.(string)
+		if !ok {
+			return nil, v.Invalid("must be an asset's symbol or address")
+		}
+		return manifest.ResolveAsset(v.Path, text)
+	}
+	var parts struct {
+		Kind    string `json:"kind" enum:"native,erc20,private-erc20"`
+		Symbol  string `json:"symbol"`
+		Address string `json:"address"`
+	}
+	if err := v.Into(&parts); err != nil {
+		return nil, err
+	}
+	name := parts.Address
+	if name == "" {
+		name = parts.Symbol
+	}
+	if name == "" {
+		name = parts.Kind
+	}
+	asset, err := manifest.ResolveAsset(v.Path, name)
+	if err != nil {
+		return nil, err
+	}
+	if kind := asset.Describe().Kind; parts.Kind != "" && parts.Kind != kind {
+		return nil, v.Invalid("names %s, whose kind is %s", asset.Symbol, kind)
+	}
+	return asset, nil
+}
+
+// Nullable is a field for which an explicit null differs from absence.
+type Nullable[T any] struct {
+	// Given is true for a value and for null.
+	Given, Null bool
+	Value       T
+}
+
+// ArgumentSchema implements Argument.
+func (*Nullable[T]) ArgumentSchema() Schema { return inputSchema(reflect.TypeFor[T]()) }
+
+// ReadArgument implements Argument.
+func (n *Nullable[T]) ReadArgument(v Value) error {
+	n.Given = true
+	return v.Into(&n.Value)
+}
+
+func (n *Nullable[T]) setNull() { n.Given, n.Null = true, true }
+
+// IsZero lets the omitzero option leave out a field that was not given.
+func (n Nullable[T]) IsZero() bool { return !n.Given }
+
+// MarshalJSON writes the value, or null.
+func (n Nullable[T]) MarshalJSON() ([]byte, error) {
+	if n.Null || !n.Given {
+		return []byte("null"), nil
+	}
+	return json.Marshal(n.Value)
+}
