@@ -1,0 +1,133 @@
+package wallet
+
+import (
+	"bytes"
+	"crypto/ecdsa"
+	"encoding/json"
+	"errors"
+	"runtime/debug"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/ethereum/go-ethereum/accounts/keystore"
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+	"github.com/google/uuid"
+
+	"chainwhisper/runtime/config"
+)
+
+// MinPassphrase is the least number of characters in a passphrase.
+const MinPassphrase = 8
+
+// MaxKeystore is the largest keystore file worth reading.
+const MaxKeystore = 64 << 10
+
+// unprotectedCost is scrypt's least: without a passphrase there is nothing to guess.
+const unprotectedCost = 2
+
+// scrypting makes derivations take turns, since each needs 256 MiB.
+var scrypting sync.Mutex
+
+// Candidate is a key that is not stored yet. It has no address, so that none is funded too early.
+type Candidate struct{ key *Key }
+
+// Generate makes a new key.
+func Generate() (Candidate, error) {
+	private, err := crypto.GenerateKey()
+	if err != nil {
+		return Candidate{}, err
+	}
+	return Candidate{newKey(private)}, nil
+}
+
+// FromHex reads a private key as people paste it.
+func FromHex(text string) (Candidate, error) {
+	digits, _ := config.KeyDigits(text)
+	private, err := crypto.HexToECDSA(digits)
+	if err != nil {
+		return Candidate{}, ErrBadKey
+	}
+	return Candidate{newKey(private)}, nil
+}
+
+// FromKeystore reads a keystore document, which config.ReadText can load.
+func FromKeystore(document []byte, passphrase string) (Candidate, error) {
+	private, err := decrypt(bytes.TrimPrefix(document, []byte("\ufeff")), passphrase)
+	if err != nil {
+		return Candidate{}, err
+	}
+	return Candidate{newKey(private)}, nil
+}
+
+func checkLength(passphrase string) error {
+	if passphrase != "" && utf8.RuneCountInString(passphrase) < MinPassphrase {
+		return ErrShortPassphrase
+	}
+	return nil
+}
+
+func (k *Key) encrypt(passphrase string, cost int) ([]byte, error) {
+	if passphrase == "" {
+		cost = unprotectedCost
+	}
+	scrypting.Lock()
+	defer scrypting.Unlock()
+	defer debug.FreeOSMemory()
+	plain := &keystore.Key{Id: uuid.New(), Address: k.address, PrivateKey: k.private()}
+	return keystore.EncryptKey(plain, passphrase, cost, keystore.StandardScryptP)
+}
+
+func decrypt(document []byte, passphrase string) (private *ecdsa.PrivateKey, err error) {
+	if !derivationOf(document).affordable() {
+		return nil, ErrBadKeystore
+	}
+	scrypting.Lock()
+	defer scrypting.Unlock()
+	defer debug.FreeOSMemory()
+	defer func() {
+		// go-ethereum panics on missing or mistyped parameters.
+		if recover() != nil {
+			private, err = nil, ErrBadKeystore
+		}
+	}()
+	key, err := keystore.DecryptKey(document, passphrase)
+	if errors.Is(err, keystore.ErrDecrypt) {
+		return nil, ErrWrongPassphrase
+	}
+	if err != nil {
+		return nil, ErrBadKeystore
+	}
+	// The MAC does not cover the IV, so a damaged one gives another key without an error.
+	if stated, ok := statedAddress(document); ok && stated != key.Address {
+		return nil, ErrBadKeystore
+	}
+	return key.PrivateKey, nil
+}
+
+func statedAddress(document []byte) (common.Address, bool) {
+	var header struct{ Address string }
+	ok := json.Unmarshal(document, &header) == nil && common.IsHexAddress(header.Address)
+	return common.HexToAddress(header.Address), ok
+}
+
+// derivation holds the parameters of scrypt or PBKDF2.
+type derivation struct{ N, R, P, C, DKLen uint32 }
+
+// derivationOf returns zero values for a document that cannot be read.
+func derivationOf(document []byte) derivation {
+	var header struct {
+		Crypto struct{ KDFParams derivation }
+	}
+	if len(document) > MaxKeystore || json.Unmarshal(document, &header) != nil {
+		return derivation{}
+	}
+	return header.Crypto.KDFParams
+}
+
+// affordable refuses a derivation that would take over 1 GiB, or minutes.
+func (d derivation) affordable() bool {
+	blocks := uint64(d.N) * uint64(d.R)
+	scrypt := blocks <= 1<<23 && d.R <= 64 && d.P <= 64 && blocks*uint64(d.P) <= 1<<25
+	return scrypt && d.C <= 1e7 && d.DKLen >= 32 && d.DKLen <= 64
+}
