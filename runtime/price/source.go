@@ -6,6 +6,7 @@
 package price
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -61,6 +62,8 @@ type request struct {
 	quotes     []Quote
 	err        error
 	asked, due time.Time
+	// listed is set once the feed has given a quote. A later "unknown asset" is then an outage.
+	listed bool
 	// slow is set when the last answer took longer than callers wait.
 	slow   bool
 	flight *flight
@@ -122,12 +125,34 @@ func (s *Source) Snapshot(ctx context.Context) *Snapshot {
 	snapshot := &Snapshot{At: s.now()}
 	for _, r := range s.requests {
 		snapshot.quotes = append(snapshot.quotes, r.quotes...)
-		problem := Problem{r.venue, r.state(snapshot.At)}
-		if problem.State != "" && !slices.ContainsFunc(snapshot.Problems, func(p Problem) bool { return p.Venue == r.venue }) {
-			snapshot.Problems = append(snapshot.Problems, problem)
+	}
+	for _, venue := range []Venue{Hyperliquid, Carbon, Oracle} {
+		if state := s.state(venue, snapshot.At); state != "" {
+			snapshot.Problems = append(snapshot.Problems, Problem{venue, state})
 		}
 	}
 	return snapshot
+}
+
+// state returns "" for a venue that is well or turned off. One that lists nothing at all is down.
+func (s *Source) state(venue Venue, now time.Time) State {
+	var state State
+	var asked, unlisted int
+	for _, r := range s.requests {
+		if r.venue != venue {
+			continue
+		}
+		asked++
+		if errors.Is(r.err, errUnlisted) {
+			unlisted++
+		} else {
+			state = cmp.Or(state, r.state(now))
+		}
+	}
+	if asked > 0 && unlisted == asked {
+		return Down
+	}
+	return state
 }
 
 // refresh starts the requests that are due and returns all that are under way.
@@ -174,6 +199,9 @@ func (r *request) isDue(now time.Time) bool {
 }
 
 func (r *request) record(asked time.Time, quotes []Quote, err error) {
+	if r.listed = r.listed || len(quotes) > 0; r.listed && errors.Is(err, errUnlisted) {
+		err = errUnusable
+	}
 	r.asked, r.quotes, r.err = asked, quotes, err
 	switch {
 	case err == nil:
@@ -195,8 +223,6 @@ func (r *request) record(asked time.Time, quotes []Quote, err error) {
 func (r *request) state(now time.Time) State {
 	expired := slices.ContainsFunc(r.quotes, func(q Quote) bool { return !q.freshAt(now) })
 	switch {
-	case errors.Is(r.err, errUnlisted):
-		return ""
 	case r.flight != nil && (expired || len(r.quotes) == 0):
 		return Down
 	case expired || errors.Is(r.err, errStale):

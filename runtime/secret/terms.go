@@ -141,6 +141,7 @@ func readTerms(plaintext []byte) (Terms, error) {
 	if o.has("parentEscrowContract") || o.has("parentTradeId") {
 		terms.ParentEscrow = o.address("parentEscrowContract")
 		terms.ParentID = o.number("parentTradeId")
+		o.require((terms.ParentID == 0) == (terms.ParentEscrow == common.Address{}), "parentTradeId")
 	}
 	return terms, *o.err
 }
