@@ -49,9 +49,14 @@ func (all sources) stateDirectory() (string, error) {
 		chosen = signer
 	}
 	if chosen.value == "" {
-		chosen.value = "~/.chainwhisper-agent"
+		return DefaultDirectory()
 	}
 	return chosen.path()
+}
+
+// DefaultDirectory returns the state directory that is used when no setting names one.
+func DefaultDirectory() (string, error) {
+	return setting{name: StateDirectoryVariable, value: "~/.chainwhisper-agent"}.path()
 }
 
 func environment() source {
