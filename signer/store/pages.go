@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"hash/fnv"
@@ -15,7 +16,7 @@ import (
 // The parts of bbolt's file format, version 2, that the checks read.
 const (
 	pageHeaderSize = 16 // id (8), flags (2), count (2), overflow (4)
-	elementSize    = 16 // a branch element ends in its child's id
+	elementSize    = 16 // branch: key position (4), key size (4), child (8); a leaf's starts with flags (4)
 	branchPage     = 0x01
 	leafPage       = 0x02
 	metaPage       = 0x04
@@ -77,12 +78,12 @@ func withPageFile(path string, use func(*pageFile) error) error {
 // checkPages makes sure that each page has at most one use, and returns the records.
 func checkPages(tx *bolt.Tx) (records *bolt.Bucket, err error) {
 	err = withPageFile(tx.DB().Path(), func(p *pageFile) error {
-		if !p.claimFreelist() || !p.claimTree(uint64(tx.Cursor().Bucket().Root())) {
+		if !p.claimFreelist() || !p.claimTree(uint64(tx.Cursor().Bucket().Root()), nil) {
 			return ErrDamaged
 		}
 		// A small bucket lies inside its parent's page and has no root of its own.
 		records = tx.Bucket([]byte(recordsBucket))
-		if records == nil || records.Root() != 0 && !p.claimTree(uint64(records.Root())) {
+		if records == nil || records.Root() != 0 && !p.claimTree(uint64(records.Root()), nil) {
 			return ErrDamaged
 		}
 		return nil
@@ -118,16 +119,38 @@ func (p *pageFile) claimPage(id uint64) (flags uint16, count uint64) {
 	return native.Uint16(header[8:]), uint64(native.Uint16(header[10:]))
 }
 
-func (p *pageFile) claimTree(id uint64) bool {
+// claimTree claims a page and all below it. A branch names each child by the child's first key,
+// which is passed as first; under another name bbolt would lose records.
+func (p *pageFile) claimTree(id uint64, first []byte) bool {
 	flags, count := p.claimPage(id)
-	if flags != branchPage {
-		return flags == leafPage
+	if flags != branchPage && flags != leafPage || first != nil && !bytes.Equal(first, p.key(id, flags, 0)) {
+		return false
 	}
-	elements, ok := p.read(id, pageHeaderSize, count*elementSize)
-	for ; ok && len(elements) > 0; elements = elements[elementSize:] {
-		ok = p.claimTree(native.Uint64(elements[8:]))
+	if flags == leafPage {
+		return true
 	}
-	return ok && count > 0
+	for index := range count {
+		child, ok := p.read(id, pageHeaderSize+index*elementSize+8, 8)
+		if key := p.key(id, flags, index); !ok || key == nil || !p.claimTree(native.Uint64(child), key) {
+			return false
+		}
+	}
+	return count > 0
+}
+
+// key returns the key of a page's element, or nil.
+func (p *pageFile) key(id uint64, flags uint16, index uint64) []byte {
+	offset := pageHeaderSize + index*elementSize
+	element, ok := p.read(id, offset, elementSize)
+	if flags == leafPage {
+		element = element[4:]
+	}
+	position, size := uint64(native.Uint32(element)), uint64(native.Uint32(element[4:]))
+	if !ok || size > bolt.MaxKeySize {
+		return nil
+	}
+	key, _ := p.read(id, offset+position, size)
+	return key
 }
 
 func (p *pageFile) claimFreelist() bool {

@@ -54,8 +54,7 @@ func checkRecords(records *bolt.Bucket, keys keys, sealed digest) error {
 	var previous []byte
 	mac, scan := keys.newMAC(), records.Cursor()
 	for key, value := scan.First(); key != nil; key, value = scan.Next() {
-		// A damaged index can hide from a lookup what a scan still finds.
-		if records.Get(key) == nil || bytes.Compare(previous, key) >= 0 {
+		if bytes.Compare(previous, key) >= 0 {
 			return ErrDamaged
 		}
 		if string(key) != headKey {

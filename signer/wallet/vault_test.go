@@ -1,0 +1,189 @@
+package wallet
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/big"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ethereum/go-ethereum/accounts/keystore"
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/zalando/go-keyring"
+
+	"chainwhisper/runtime/config"
+	"chainwhisper/runtime/manifest"
+)
+
+const (
+	hexKey     = "4c0883a69102937d6231471b5dbb6204fe5129617082792ae468d01a3f362318"
+	passphrase = "correct horse"
+)
+
+var address = common.HexToAddress("0x2c7536E3605D9C16a7a3D7b1898e529396a65c23")
+
+type fakeKeychain struct {
+	entries   map[string]string
+	err       error
+	forgetful bool
+	dialog    chan struct{}
+}
+
+func (k *fakeKeychain) Get(_, account string) (string, error) {
+	if k.dialog != nil {
+		<-k.dialog
+	}
+	if value, found := k.entries[account]; found || k.err != nil {
+		return value, k.err
+	}
+	return "", keyring.ErrNotFound
+}
+
+func (k *fakeKeychain) Set(_, account, secret string) error {
+	if k.err == nil && !k.forgetful {
+		k.entries[account] = secret
+	}
+	return k.err
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func failure[T any](_ T, err error) error { return err }
+
+func expect(t *testing.T, got, want error) {
+	t.Helper()
+	if !errors.Is(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func newVault(t *testing.T) (*Vault, *fakeKeychain) {
+	keychain := &fakeKeychain{entries: map[string]string{}}
+	vault := NewVault(filepath.Join(t.TempDir(), "state"), keychain)
+	vault.Cost = 4
+	return vault, keychain
+}
+
+func TestLifeOfAWallet(t *testing.T) {
+	for _, place := range []Place{InKeychain, InFile} {
+		vault, keychain := newVault(t)
+		ctx := t.Context()
+		expect(t, failure(vault.Info(ctx)), ErrNoWallet)
+		expect(t, failure(vault.Create(ctx, must(Generate()), "short", place)), ErrShortPassphrase)
+		must(vault.Create(ctx, must(FromHex(" 0X"+strings.ToUpper(hexKey)+"\r\n")), passphrase, place))
+		expect(t, failure(vault.Unlock(ctx, "")), ErrWrongPassphrase)
+
+		must(0, os.Remove(filepath.Join(vault.directory, recordFile)))
+		expect(t, failure(vault.Create(ctx, must(Generate()), passphrase, place)), ErrExists)
+		key := must(vault.Unlock(ctx, passphrase))
+		if info := must(vault.Info(ctx)); info != (Info{address, place, true}) || strings.Contains(fmt.Sprint(keychain.entries), hexKey) {
+			t.Errorf("info = %+v", info)
+		}
+
+		expect(t, vault.ChangePassphrase(ctx, key, "a wrong one", "another one"), ErrWrongPassphrase)
+		must(0, vault.ChangePassphrase(ctx, key, passphrase, "another one"))
+		expect(t, key.CheckPassphrase(passphrase), ErrWrongPassphrase)
+		expect(t, failure(vault.Export(key, passphrase, "for the file")), ErrWrongPassphrase)
+		exported := must(vault.Export(key, "another one", "for the file"))
+		if must(keystore.DecryptKey(exported, "for the file")).Address != address {
+			t.Error("the export holds another key")
+		}
+
+		next := must(vault.Replace(ctx, must(Generate()), passphrase, place))
+		if must(vault.Unlock(ctx, passphrase)).Address() != next.Address() || next.StoreKey() == key.StoreKey() {
+			t.Error("the replacement is not the wallet")
+		}
+		back := must(vault.Replace(ctx, must(vault.Recall(ctx, address, "another one")), passphrase, place))
+		if replaced := must(vault.Replaced()); back.Address() != address || len(replaced) != 1 || replaced[0].Address != next.Address() {
+			t.Errorf("replaced = %+v", replaced)
+		}
+
+		err := vault.ChangePassphrase(ctx, back, passphrase, "")
+		if place == InFile {
+			expect(t, err, ErrPassphraseRequired)
+		} else if err != nil || must(vault.Unlock(ctx, "")).Protected() || must(vault.Info(ctx)).Protected {
+			t.Errorf("dropping the passphrase: %v", err)
+		}
+	}
+}
+
+func TestKeychainFaultsAreToldApart(t *testing.T) {
+	vault, keychain := newVault(t)
+	ctx := t.Context()
+	locked, absent := errors.New("failed to unlock correct collection"), errors.New("the name org.freedesktop.secrets was not provided")
+	keychain.err = locked
+	expect(t, failure(vault.Info(ctx)), ErrKeychainLocked)
+	keychain.err = absent
+	expect(t, vault.Probe(ctx), ErrNoKeychain)
+	expect(t, failure(vault.Create(ctx, must(Generate()), passphrase, InKeychain)), ErrNoKeychain)
+	keychain.err, keychain.forgetful = nil, true
+	expect(t, failure(vault.Create(ctx, must(Generate()), passphrase, InKeychain)), ErrNotStored)
+	expect(t, failure(vault.Info(ctx)), ErrNoWallet)
+	expect(t, vault.set(ctx, "big", strings.Repeat("x", maxEntry+1)), ErrTooLarge)
+
+	keychain.forgetful = false
+	must(vault.Create(ctx, must(Generate()), passphrase, InKeychain))
+	keychain.err = absent
+	expect(t, failure(vault.Unlock(ctx, passphrase)), ErrNoKeychain)
+	expect(t, failure(vault.Create(ctx, must(Generate()), passphrase, InFile)), ErrExists)
+	keychain.err, keychain.entries = nil, nil
+	expect(t, failure(vault.Unlock(ctx, passphrase)), ErrKeyMissing)
+
+	keychain.dialog, vault.Deadline = make(chan struct{}), time.Millisecond
+	defer close(keychain.dialog)
+	expect(t, failure(vault.Unlock(ctx, passphrase)), ErrKeychainLocked)
+}
+
+func TestBadImports(t *testing.T) {
+	for _, text := range []string{"", hexKey[1:], strings.Repeat("0", 64), strings.Repeat("f", 64), "abandon about"} {
+		expect(t, failure(FromHex(text)), ErrBadKey)
+	}
+	document := must(must(FromHex(hexKey)).key.encrypt(passphrase, 4))
+	must(FromKeystore(append([]byte("\ufeff"), document...), passphrase))
+	expect(t, failure(FromKeystore(document, "wrong")), ErrWrongPassphrase)
+	for _, edit := range [][2]string{{`"n":4`, `"n":1073741824`}, {`"salt"`, `"pepper"`}, {`"iv":"`, `"iv":"00`}, {`"address":"2`, `"address":"3`}, {"}", ""}} {
+		expect(t, failure(FromKeystore(bytes.Replace(document, []byte(edit[0]), []byte(edit[1]), 1), passphrase)), ErrBadKeystore)
+	}
+}
+
+func TestKeySignsAndNeverPrints(t *testing.T) {
+	key := must(FromHex(hexKey)).key
+	signed := must(key.SignTx(types.NewTx(&types.DynamicFeeTx{}), manifest.Mainnet().ChainID))
+	if must(types.Sender(types.LatestSignerForChainID(signed.ChainId()), signed)) != address || signed.ChainId().Uint64() != 2632500 {
+		t.Error("the transaction is not the wallet's")
+	}
+	hidden := struct{ key *Key }{key}
+	if printed := fmt.Sprintf("%v %#v %x %d %s", key, key, key, key, any(hidden)); strings.Contains(printed, hexKey) || strings.Contains(printed, new(big.Int).SetBytes(common.FromHex(hexKey)).String()) {
+		t.Error(printed)
+	}
+	// Stores and receipts that exist depend on this value.
+	if got := fmt.Sprintf("%x", key.StoreKey()); got != "8cd7cf8979d298995b60ef9fae064530f8a4cec7dea00f3fdce48fcfef01431b" {
+		t.Errorf("store key = %s", got)
+	}
+}
+
+func TestSandboxAndMainnetKeepApart(t *testing.T) {
+	vault, _ := newVault(t)
+	expect(t, failure(Throwaway(vault.directory)), errNotSandbox)
+	must(0, config.WriteSandbox(vault.directory, "http://127.0.0.1:1"))
+	expect(t, failure(vault.Info(t.Context())), errSandbox)
+	key := must(Throwaway(vault.directory))
+	if must(Throwaway(vault.directory)).Address() != key.Address() {
+		t.Error("the wallet changed")
+	}
+	tx := types.NewTx(&types.LegacyTx{})
+	must(key.SignTx(tx, manifest.Sandbox().ChainID))
+	if failure(key.SignTx(tx, manifest.Mainnet().ChainID)) == nil || failure(must(Generate()).key.SignTx(tx, manifest.Sandbox().ChainID)) == nil {
+		t.Error("a key signed for the other network")
+	}
+}
