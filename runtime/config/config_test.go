@@ -93,6 +93,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		if printed := fmt.Sprintf("%+v %#v", c, found); strings.Contains(strings.ToLower(printed), hexKey) {
 			t.Error("the key is printed")
 		}
+		if picked, err := KeyInText([]byte(file[1])); err != nil || picked.Reveal() != hexKey {
+			t.Errorf("%q as picked bytes: %v", file[1], err)
+		}
 		check(t, found.Remove())
 		after := load(t)
 		text, err := ReadText(path, maxSmallFile)

@@ -65,8 +65,14 @@ func ReadText(path string, limit int64) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
-		return "", fmt.Errorf("%s is not text; save it as UTF-8", path)
+	return Text(data)
+}
+
+// Text is the decoding half of ReadText, for a file that has been read already.
+func Text(data []byte) (string, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return "", errors.New("the file is not text; save it as UTF-8")
 	}
 	return string(data), nil
 }

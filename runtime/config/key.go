@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"io/fs"
@@ -30,27 +31,47 @@ func (c *Config) FindKey() (*FoundKey, error) {
 
 // KeyInFile returns the key in a signer.env or legacy JSON file, or nil if it has none.
 func KeyInFile(path string) (*FoundKey, error) {
-	f, text, err := readEitherFormat(path)
+	text, err := readSettings(path)
 	if err != nil {
 		return nil, err
 	}
+	return keyIn(text, path)
+}
+
+// KeyInText is KeyInFile for a file that has been read already. To Remove the key, set its File.
+func KeyInText(data []byte) (*FoundKey, error) {
+	if len(data) > maxSmallFile {
+		return nil, problem(Invalid, "the file is too large to be a settings file")
+	}
+	text, err := Text(data)
+	if err != nil {
+		return nil, problem(Invalid, "%s", err)
+	}
+	return keyIn(text, "")
+}
+
+func keyIn(text, path string) (*FoundKey, error) {
+	f := formatOf(text)
 	values, err := f.parse(text)
 	if err != nil {
-		return nil, problem(f.diagnostic, "%s %s", path, err)
+		return nil, problem(f.diagnostic, "%s %s", cmp.Or(path, "the file"), err)
 	}
 	return foundKey(setting{name: keyVariable, value: values[keyVariable], file: path})
 }
 
-func readEitherFormat(path string) (format, string, error) {
-	f := envFormat()
-	text, err := f.read(path)
+func readSettings(path string) (string, error) {
+	text, err := envFormat().read(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return f, "", problem(f.diagnostic, "the settings file does not exist")
+		return "", problem(Invalid, "the settings file does not exist")
 	}
+	return text, err
+}
+
+func formatOf(text string) format {
 	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "/") {
-		f = legacyFormat()
+		return legacyFormat()
 	}
-	return f, text, err
+	return envFormat()
 }
 
 func foundKey(key setting) (*FoundKey, error) {
@@ -86,10 +107,11 @@ func (k *FoundKey) Remove() error {
 	if now.Reveal() != k.Reveal() {
 		return problem(Invalid, "%s now holds another key, so it was left as it is", k.File)
 	}
-	f, text, err := readEitherFormat(k.File)
+	text, err := readSettings(k.File)
 	if err != nil {
 		return err
 	}
+	f := formatOf(text)
 	if text, err = f.withoutKey(text); err != nil {
 		return problem(f.diagnostic, "%s %s", k.File, err)
 	}

@@ -32,6 +32,9 @@ var scrypting sync.Mutex
 // Candidate is a key that is not stored yet. It has no address, so that none is funded too early.
 type Candidate struct{ key *Key }
 
+// Is reports whether the candidate is the key of this address, as when checking a backup.
+func (c Candidate) Is(address common.Address) bool { return c.key != nil && c.key.address == address }
+
 // Generate makes a new key.
 func Generate() (Candidate, error) {
 	private, err := crypto.GenerateKey()

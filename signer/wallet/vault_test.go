@@ -149,7 +149,9 @@ func TestBadImports(t *testing.T) {
 		expect(t, failure(FromHex(text)), ErrBadKey)
 	}
 	document := must(must(FromHex(hexKey)).key.encrypt(passphrase, 4))
-	must(FromKeystore(append([]byte("\ufeff"), document...), passphrase))
+	if imported := must(FromKeystore(append([]byte("\ufeff"), document...), passphrase)); !imported.Is(address) || imported.Is(common.Address{}) {
+		t.Error("the import is another key")
+	}
 	expect(t, failure(FromKeystore(document, "wrong")), ErrWrongPassphrase)
 	for _, edit := range [][2]string{{`"n":4`, `"n":1073741824`}, {`"salt"`, `"pepper"`}, {`"iv":"`, `"iv":"00`}, {`"address":"2`, `"address":"3`}, {"}", ""}} {
 		expect(t, failure(FromKeystore(bytes.Replace(document, []byte(edit[0]), []byte(edit[1]), 1), passphrase)), ErrBadKeystore)
