@@ -53,6 +53,8 @@ type Part struct {
 	Effects Effects `json:"effects"`
 	// Secret is the access secret drawn for the order that this part opens, if it has one.
 	Secret secret.Stored `json:"secret,omitzero"`
+	// Order is the order acted on, as the chain had it when the part was built.
+	Order *order.Order `json:"order,omitempty"`
 }
 
 // Role is a step's place in its part.

@@ -1,0 +1,325 @@
+package action
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/runtime/contract"
+	"chainwhisper/runtime/coti"
+	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/secret"
+)
+
+// Gas limits. They are fixed, because COTI's estimates are too low for private tokens.
+const (
+	approvalGas  = 250_000
+	plainGas     = 2_000_000
+	recurringGas = 4_000_000
+	setupGas     = 6_000_000
+	// privateGas is for any call that moves a private token or closes other orders.
+	privateGas = 8_000_000
+)
+
+// gasFor returns limit, or privateGas if a private token is among the legs that move.
+func gasFor(limit uint64, moved ...Leg) uint64 {
+	if slices.ContainsFunc(moved, func(leg Leg) bool { return leg.Asset.IsPrivate() }) {
+		return privateGas
+	}
+	return limit
+}
+
+var recipes = map[Kind]func(*recipe) error{
+	CreateTrade:     (*recipe).createTrade,
+	CreateRecurring: (*recipe).createRecurring,
+	Fill:            (*recipe).fill,
+	Counter:         (*recipe).counter,
+	Edit:            (*recipe).edit,
+	OrderUpdate:     (*recipe).update,
+	PrivacyBridge:   (*recipe).bridge,
+	Onboard:         (*recipe).onboard,
+	TokenSetup:      (*recipe).setUpToken,
+	SendMessage:     (*recipe).sendMessage,
+	ClearAllowance:  (*recipe).clearAllowance,
+}
+
+// recipe is one intent on its way to a part.
+type recipe struct {
+	Intent
+	facts   *Facts
+	now     time.Time
+	private *Private
+	purse   *purse
+	// live is the order acted on, as the chain has it, and known the rest of its facts.
+	live  *order.Order
+	known *OrderFacts
+	legs  map[string]Leg
+
+	effects Effects
+	steps   []Step
+	secret  secret.Secret
+}
+
+// Build runs the recipe of each intent, in order, each on the balances and allowances that
+// the ones before it leave. It is pure but for randomness. With private nil it previews:
+// what needs the wallet's key or the owner's answers is left out.
+func Build(intents []Intent, facts *Facts, now time.Time, private *Private) ([]Part, error) {
+	if err := checkPlan(intents); err != nil {
+		return nil, err
+	}
+	if facts == nil {
+		return nil, incompleteFacts()
+	}
+	if private != nil && private.Account.Address != intents[0].Wallet {
+		return nil, fault.New(fault.WalletMismatch, "the plan is for another wallet").At("wallet")
+	}
+	funds := newPurse(facts, private)
+	parts := make([]Part, len(intents))
+	for i, in := range intents {
+		r := &recipe{Intent: in, facts: facts, now: now, private: private, purse: funds}
+		if err := r.run(); err != nil {
+			refusal := *fault.From(err)
+			if len(intents) > 1 {
+				refusal.Message = fmt.Sprintf("part %d: %s", i+1, refusal.Message)
+			}
+			return nil, &refusal
+		}
+		parts[i] = Part{Intent: in, Steps: r.steps, Effects: r.effects, Secret: secret.Stored{Secret: r.secret}, Order: r.live}
+	}
+	return parts, nil
+}
+
+func (r *recipe) run() error {
+	r.effects = Effects{Kind: r.Kind, Fee: new(big.Int), Pair: r.pair(), Opens: r.opens()}
+	for _, stage := range []func() error{r.readOrder, r.checkAssets, r.checkSetup, r.readAmounts, r.readFee} {
+		if err := stage(); err != nil {
+			return err
+		}
+	}
+	if err := recipes[r.Kind](r); err != nil {
+		return err
+	}
+	r.purse.credit(r.effects.Returns)
+	if !r.effects.Unenforced && !r.mayClip() {
+		r.purse.credit(r.effects.Receives)
+	}
+	return nil
+}
+
+func (r *recipe) preview() bool { return r.private == nil }
+
+// readOrder takes the order from the facts. Once it agrees with the intent's copy, what was
+// derived from that copy (slots, target, pair) holds for the chain's order too.
+func (r *recipe) readOrder() error {
+	if r.Order == nil {
+		return nil
+	}
+	r.known = r.facts.Orders[r.Order.ID]
+	if r.known == nil || !wellFormed(r.known.Order) || r.known.Parent != nil && !wellFormed(r.known.Parent) {
+		return incompleteFacts()
+	}
+	r.live = r.known.Order
+	e := &r.effects
+	e.Order, e.OrderType, e.PublicOrder, e.Recurring = r.live.ID, r.live.Type(), r.live.Public, r.live.Recurring != nil
+	return r.checkDrift(r.live)
+}
+
+func (r *recipe) checkAssets() error {
+	if r.windsDown() {
+		return nil
+	}
+	fields := []string{"order", "order"}
+	switch r.Kind {
+	case CreateTrade:
+		fields = []string{"offerAsset", "requestAsset"}
+	case CreateRecurring:
+		fields = []string{"baseAsset", "quoteAsset"}
+	}
+	for i, asset := range r.effects.Pair {
+		if !asset.Tradable() {
+			return untradable(asset).At(fields[i])
+		}
+	}
+	if pair := r.effects.Pair; len(pair) == 2 && pair[0].Is(pair[1]) {
+		return fault.Invalid(fields[1], "an order needs two different assets")
+	}
+	return nil
+}
+
+func untradable(asset *manifest.Asset) *fault.Error {
+	return fault.New(fault.Unsupported, "%s has an older interface that the escrows cannot use", asset).Then("Choose another asset.")
+}
+
+func (r *recipe) readFee() error {
+	if !r.opens() {
+		return nil
+	}
+	fee := r.facts.Fees[r.target()]
+	if fee == nil || !inRange(fee.Amount) {
+		return incompleteFacts()
+	}
+	if fee.Recipient == (common.Address{}) {
+		return fault.New(fault.Unsupported, "the escrow has no fee recipient").Then("Try again later.")
+	}
+	return r.charge(fee.of(r.Kind), fee.Recipient)
+}
+
+// charge records the fee, if the intent's pin admits it.
+func (r *recipe) charge(fee *big.Int, recipient common.Address) error {
+	switch {
+	case fee.Sign() == 0:
+		return nil
+	case r.MaxFee == nil || fee.Cmp(r.MaxFee) > 0:
+		return feeChanged("the fee")
+	case recipient != r.FeeRecipient:
+		return feeChanged("the fee's recipient")
+	}
+	r.effects.Fee, r.effects.FeeRecipient = fee, recipient
+	return nil
+}
+
+// outdated words a refusal that rests on the chain's state or the clock. The planner saw it
+// pass, so for the signer it means that the plan has gone stale.
+func (r *recipe) outdated(refusal error) error {
+	if r.preview() {
+		return refusal
+	}
+	return fault.From(refusal).As(fault.StaleState).Then(prepareAgain)
+}
+
+// requireOpen refuses an order that cannot trade now.
+func (r *recipe) requireOpen() error {
+	if status := r.live.StatusAt(r.now); status != order.Open {
+		return r.outdated(fault.Invalid("order", "the order is %s", status).Then("Choose an open order."))
+	}
+	return nil
+}
+
+func (r *recipe) key() coti.Key {
+	if r.preview() {
+		return coti.Key{}
+	}
+	return r.private.Account.Key
+}
+
+func (r *recipe) random() io.Reader {
+	if r.private.Account.Random == nil {
+		return rand.Reader
+	}
+	return r.private.Account.Random
+}
+
+// encrypted is an argument that becomes a signed input for the call that it is passed to.
+type encrypted struct{ value *big.Int }
+
+// encode makes a step. In a preview, one with an encrypted argument has no data.
+func (r *recipe) encode(role Role, c contract.Contract, method string, gas uint64, args ...any) (Step, error) {
+	step := Step{Role: role, To: c.Address, Method: c.ABI().Methods[method].RawName, Value: new(big.Int), Gas: gas}
+	for i, arg := range args {
+		input, ok := arg.(encrypted)
+		if !ok {
+			continue
+		}
+		if r.preview() {
+			return step, nil
+		}
+		if err := r.requireKey(); err != nil {
+			return Step{}, err
+		}
+		signed, err := r.private.Account.Encrypt(c.Address, c.Selector(method), input.value)
+		if err != nil {
+			return Step{}, err
+		}
+		args[i] = signed
+	}
+	var err error
+	step.Data, err = c.Pack(method, args...)
+	return step, err
+}
+
+// call ends a recipe with its call to an escrow, which takes the fee and the native spend as its value.
+func (r *recipe) call(method string, gas uint64, args ...any) error {
+	value := new(big.Int).Set(r.effects.Fee)
+	for _, leg := range r.effects.Spends {
+		if leg.Asset.IsNative() {
+			value.Add(value, leg.Amount)
+		}
+	}
+	return r.callWith(value, method, gas, args...)
+}
+
+// callWith funds the spends, then adds the Call.
+func (r *recipe) callWith(value *big.Int, method string, gas uint64, args ...any) error {
+	if err := r.fund(value); err != nil {
+		return err
+	}
+	step, err := r.encode(Call, contract.Of(r.target()), method, gas, args...)
+	step.Value = value
+	r.steps = append(r.steps, step)
+	return err
+}
+
+func (r *recipe) term(label, value string) {
+	r.effects.Terms = append(r.effects.Terms, Term{label, value})
+}
+
+func (r *recipe) disclose(sentence string) {
+	r.effects.Disclosures = append(r.effects.Disclosures, sentence)
+}
+
+func (r *recipe) warn(sentence string) { r.effects.Warnings = append(r.effects.Warnings, sentence) }
+
+// SetupNeeded is the cause of a PRIVACY_SETUP_REQUIRED or PRIVATE_TOKEN_SETUP_REQUIRED error.
+type SetupNeeded struct{ Assets []*manifest.Asset }
+
+func (*SetupNeeded) Error() string { return "private tokens need setting up" }
+
+// SetupAssets returns the private tokens that err asks the owner to set up.
+func SetupAssets(err error) []*manifest.Asset {
+	if needed, ok := errors.AsType[*SetupNeeded](err); ok {
+		return needed.Assets
+	}
+	return nil
+}
+
+func privateOnly(assets []*manifest.Asset) []*manifest.Asset {
+	return slices.DeleteFunc(slices.Clone(assets), func(asset *manifest.Asset) bool { return !asset.IsPrivate() })
+}
+
+func (r *recipe) requireKey() error {
+	if r.preview() || !r.key().IsZero() {
+		return nil
+	}
+	return fault.New(fault.PrivacySetupRequired, "this action needs the wallet's privacy key").
+		Then("Ask the owner to enable private trading in the app, then prepare the action again.").
+		Because(&SetupNeeded{privateOnly(r.effects.Pair)})
+}
+
+// checkSetup comes before the owner's answers are needed, so that nobody types them in vain.
+func (r *recipe) checkSetup() error {
+	spent := privateOnly(r.spendable())
+	if r.preview() || len(spent) == 0 {
+		return nil
+	}
+	if err := r.requireKey(); err != nil {
+		return err
+	}
+	foreign := slices.DeleteFunc(spent, func(asset *manifest.Asset) bool {
+		holding := r.facts.Holdings[asset.Symbol]
+		return holding == nil || !isForeign(holding.EncryptedFor, r.Wallet)
+	})
+	if len(foreign) == 0 {
+		return nil
+	}
+	return fault.New(fault.PrivateTokenSetupRequired, "%s encrypts this wallet's balance for another address", foreign[0]).
+		Then("Ask the owner to set the token up in the app, then prepare the action again.").
+		Because(&SetupNeeded{foreign})
+}

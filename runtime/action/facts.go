@@ -1,0 +1,340 @@
+package action
+
+import (
+	"context"
+	"fmt"
+	"math/big"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/runtime/contract"
+	"chainwhisper/runtime/coti"
+	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/node"
+	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/portal"
+)
+
+// MaxParts is the most intents that one plan may hold.
+const MaxParts = 100
+
+// Facts is what the recipes need to know of the chain, for one wallet at one block.
+// Anyone can read all of it from the chain.
+type Facts struct {
+	Head   node.Head                `json:"head"`
+	Orders map[order.ID]*OrderFacts `json:"orders,omitempty"`
+	Fees   map[manifest.Key]*Fee    `json:"fees,omitempty"`
+	// Holdings is keyed by symbol, and Bridges by pair, direction and amount.
+	Holdings map[string]*Holding       `json:"holdings,omitempty"`
+	Bridges  map[string]*portal.Status `json:"bridges,omitempty"`
+}
+
+// OrderFacts is an order, and as much else about it as its intent needs.
+type OrderFacts struct {
+	Order *order.Order `json:"order"`
+	// Parent is the order that a counter would close.
+	Parent *order.Order `json:"parent,omitempty"`
+	// PaidBefore is the wallet's total so far, where the fill policy counts it.
+	PaidBefore *big.Int `json:"paidBefore,omitempty"`
+	// TrustsDirect says whether the order's escrow lets a direct counter close it.
+	TrustsDirect bool `json:"trustsDirect,omitempty"`
+	// DefaultMinFillBps is the minimum that an edit gives a legacy order.
+	DefaultMinFillBps uint16  `json:"defaultMinFillBps,omitempty"`
+	Sealed            *Sealed `json:"sealed,omitempty"`
+	// Inventory is the maker's copy of a hidden order's: the offer, or the base and the quote.
+	Inventory []coti.CT `json:"inventory,omitempty"`
+}
+
+// Fee is an escrow's flat fee in wei of COTI.
+type Fee struct {
+	Amount    *big.Int       `json:"amount"`
+	Recipient common.Address `json:"recipient"`
+	// FreeEdits is set when the standard escrow charges nothing for an edit.
+	FreeEdits bool `json:"freeEdits,omitempty"`
+}
+
+// Holding is the wallet's balance of one asset, and its allowances.
+type Holding struct {
+	Balance Reading `json:"balance"`
+	// EncryptedFor is the address whose key a private token uses for the wallet; zero is its own.
+	EncryptedFor common.Address           `json:"encryptedFor,omitzero"`
+	Allowances   map[manifest.Key]*Permit `json:"allowances,omitempty"`
+}
+
+// Permit is what one contract may take of a holding.
+type Permit struct {
+	Reading
+	// EncryptedFor is zero until an escrow's owner enables the private token on it.
+	EncryptedFor common.Address `json:"encryptedFor,omitzero"`
+}
+
+// Reading is an amount as its token stores it: one of the two is set.
+type Reading struct {
+	Public    *big.Int `json:"public,omitempty"`
+	Encrypted *coti.CT `json:"encrypted,omitempty"`
+}
+
+func (r Reading) open(key coti.Key) (*big.Int, error) {
+	switch {
+	case r.Encrypted != nil:
+		return key.DecryptAllowance(*r.Encrypted)
+	case r.Public == nil:
+		return nil, incompleteFacts()
+	}
+	return r.Public, nil
+}
+
+func incompleteFacts() error {
+	return fault.New(fault.InvalidInput, "the chain facts lack something that the plan needs").Then(prepareAgain)
+}
+
+// Gather reads the facts of a plan in one batch; only a direct order's creating transaction
+// takes more requests. also, if not nil, queues the caller's own reads ahead of them.
+func Gather(ctx context.Context, client *node.Client, intents []Intent, also func(*node.Batch)) (*Facts, error) {
+	if err := checkPlan(intents); err != nil {
+		return nil, err
+	}
+	f := &Facts{
+		Orders: map[order.ID]*OrderFacts{}, Fees: map[manifest.Key]*Fee{},
+		Holdings: map[string]*Holding{}, Bridges: map[string]*portal.Status{},
+	}
+	head, err := client.Read(ctx, func(b *node.Batch) {
+		if also != nil {
+			also(b)
+		}
+		for _, in := range intents {
+			f.queue(b, in)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	f.Head = head
+	for _, in := range intents {
+		if known := f.Orders[in.OrderID()]; in.Kind == Fill && known.Sealed != nil && known.Order.Status == order.Open {
+			if err := known.Sealed.FindDeposit(ctx, client, head, known.Order); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return f, nil
+}
+
+// checkPlan refuses intents that cannot be one plan.
+func checkPlan(intents []Intent) error {
+	if len(intents) == 0 || len(intents) > MaxParts {
+		return fault.New(fault.InvalidInput, "a plan must have 1 to %d parts", MaxParts)
+	}
+	seen := map[order.ID]bool{}
+	for _, in := range intents {
+		if err := in.checkShape(); err != nil {
+			return err
+		}
+		id := in.OrderID()
+		switch {
+		case in.Wallet == (common.Address{}) || in.Wallet != intents[0].Wallet:
+			return fault.Invalid("wallet", "every part of a plan must name the same wallet")
+		case len(intents) > 1 && len(in.Prompts()) > 0:
+			return fault.New(fault.Unsupported, "an action whose amounts the owner types cannot be part of a batch").
+				Then("Execute it by itself, or prepare it with privateAmountMode agent-provided.")
+		case seen[id]:
+			return fault.New(fault.Unsupported, "two parts act on %s, and the first would change what the second saw", id).
+				Then("Execute the first, then prepare the second again.")
+		}
+		seen[id] = !id.IsZero()
+	}
+	return nil
+}
+
+func (f *Facts) queue(b *node.Batch, in Intent) {
+	if in.Order != nil {
+		f.Orders[in.Order.ID] = queueOrder(b, in)
+	}
+	if in.opens() {
+		f.Fees[in.target()] = queueFee(b, in.target())
+	}
+	if c, known := in.conversion(); known && in.Kind == PrivacyBridge {
+		f.Bridges[conversionKey(c)] = portal.Read(b, c)
+	}
+	f.queueHolding(b, in.Wallet, manifest.COTI())
+	for _, asset := range in.spendable() {
+		if asset.IsNative() || !asset.Tradable() {
+			continue
+		}
+		allowance, spender := &Permit{}, in.target()
+		f.queueHolding(b, in.Wallet, asset).Allowances[spender] = allowance
+		readAllowance(b, in.Wallet, asset, spender).Into(&allowance.Reading)
+		if asset.IsPrivate() && in.Kind != PrivacyBridge {
+			readEncryptedFor(b, asset, spender.Address()).Into(&allowance.EncryptedFor)
+		}
+	}
+}
+
+// opens reports whether the intent opens an order, which is what the escrows charge for.
+func (in Intent) opens() bool {
+	return in.Kind == CreateTrade || in.Kind == CreateRecurring || in.Kind == Counter ||
+		in.Kind == Edit && in.Order.Recurring == nil
+}
+
+func conversionKey(c portal.Conversion) string {
+	return fmt.Sprintf("%s %s %s", c.Bridge.Pair, c.Direction, c.Amount)
+}
+
+// queueOrder chooses its reads by the intent's copy of the order; Build refuses a false copy.
+func queueOrder(b *node.Batch, in Intent) *OrderFacts {
+	facts, seen := &OrderFacts{}, in.Order
+	escrow, number := contract.Of(seen.ID.Escrow), seen.ID.Number()
+	order.Read(b, seen.ID).Into(&facts.Order)
+	switch in.Kind {
+	case Fill:
+		if !seen.Parent.IsZero() {
+			order.Read(b, seen.Parent).Into(&facts.Parent)
+		}
+		if p := seen.Policy; p != nil && (p.OneFillPerWallet || p.MaxRequestAmountPerWallet.Sign() > 0) {
+			type totals struct{ OfferAmountReceived, RequestAmountPaid *big.Int }
+			paid := node.View[totals](b, escrow, "getTradeFillForAccount", number, in.Wallet)
+			b.After(func() error {
+				total, err := paid.Get()
+				facts.PaidBefore = total.RequestAmountPaid
+				return err
+			})
+		}
+		if hasSealedTerms(seen) {
+			ReadSealed(b, in.Wallet, seen.ID).Into(&facts.Sealed)
+		}
+	case Counter:
+		if needsTrust(seen) {
+			node.View[bool](b, escrow, "trustedDirectCounterEscrow", manifest.DirectEscrow.Address()).Into(&facts.TrustsDirect)
+		}
+	default:
+		if in.Kind == Edit && seen.Legacy() {
+			node.View[uint16](b, escrow, "defaultMinPartialFillBps").Into(&facts.DefaultMinFillBps)
+		}
+		if seen.Maker == in.Wallet && seen.Hidden() {
+			readInventory(b, in.Wallet, seen.ID).Into(&facts.Inventory)
+		}
+		if seen.Maker == in.Wallet && seen.Direct != nil {
+			ReadSealed(b, in.Wallet, seen.ID).Into(&facts.Sealed)
+		}
+	}
+	return facts
+}
+
+func queueFee(b *node.Batch, escrow manifest.Key) *Fee {
+	fee, c := &Fee{}, contract.Of(escrow)
+	node.View[*big.Int](b, c, "feeAmount").Into(&fee.Amount)
+	node.View[common.Address](b, c, "feeRecipient").Into(&fee.Recipient)
+	if escrow == manifest.StandardEscrow {
+		charged := node.View[bool](b, c, "chargeFeeOnEdit")
+		b.After(func() error {
+			onEdit, err := charged.Get()
+			fee.FreeEdits = !onEdit
+			return err
+		})
+	}
+	return fee
+}
+
+// of returns what an action of this kind costs.
+func (f *Fee) of(kind Kind) *big.Int {
+	if kind == Edit && f.FreeEdits {
+		return new(big.Int)
+	}
+	return f.Amount
+}
+
+func (f *Facts) queueHolding(b *node.Batch, wallet common.Address, asset *manifest.Asset) *Holding {
+	if known, ok := f.Holdings[asset.Symbol]; ok {
+		return known
+	}
+	holding := &Holding{Allowances: map[manifest.Key]*Permit{}}
+	f.Holdings[asset.Symbol] = holding
+	switch {
+	case asset.IsNative():
+		node.Balance(b, wallet).Into(&holding.Balance.Public)
+	case asset.IsPrivate():
+		holding.Balance.Encrypted = &coti.CT{}
+		node.View[coti.CT](b, contract.Token(asset), "balanceOf", wallet).Into(holding.Balance.Encrypted)
+		readEncryptedFor(b, asset, wallet).Into(&holding.EncryptedFor)
+	default:
+		node.View[*big.Int](b, contract.Token(asset), "balanceOf", wallet).Into(&holding.Balance.Public)
+	}
+	return holding
+}
+
+// NeedsSetup queues whether a private token encrypts the wallet's balance for another address.
+func NeedsSetup(b *node.Batch, wallet common.Address, asset *manifest.Asset) node.Result[bool] {
+	read := readEncryptedFor(b, asset, wallet)
+	return node.Derive(b, func() (bool, error) {
+		encryptedFor, err := read.Get()
+		return isForeign(encryptedFor, wallet), err
+	})
+}
+
+func isForeign(encryptedFor, wallet common.Address) bool {
+	return encryptedFor != (common.Address{}) && encryptedFor != wallet
+}
+
+func readEncryptedFor(b *node.Batch, asset *manifest.Asset, account common.Address) node.Result[common.Address] {
+	return node.View[common.Address](b, contract.Token(asset), "accountEncryptionAddress", account)
+}
+
+func readAllowance(b *node.Batch, wallet common.Address, asset *manifest.Asset, spender manifest.Key) node.Result[Reading] {
+	token := contract.Token(asset)
+	if asset.IsPrivate() {
+		copies := node.View[coti.Allowance](b, token, "allowance", wallet, spender.Address())
+		return node.Derive(b, func() (Reading, error) {
+			allowance, err := copies.Get()
+			return Reading{Encrypted: &allowance.OwnerCiphertext}, err
+		})
+	}
+	plain := node.View[*big.Int](b, token, "allowance", wallet, spender.Address())
+	return node.Derive(b, func() (Reading, error) {
+		allowance, err := plain.Get()
+		return Reading{Public: allowance}, err
+	})
+}
+
+// readInventory gives nil where the escrow keeps no copy for the wallet.
+func readInventory(b *node.Batch, wallet common.Address, id order.ID) node.Result[[]coti.CT] {
+	escrow := contract.Of(id.Escrow)
+	if id.Escrow == manifest.PrivateEscrow {
+		read := node.ViewAs[struct {
+			Sequence    *big.Int
+			Initialized bool
+			Offer       coti.UT
+			Receipts    *big.Int
+		}](b, wallet, escrow, "getPrivateOrderAccountSummary", id.Number(), wallet)
+		return node.Derive(b, func() ([]coti.CT, error) {
+			summary, err := unlessReverted(read)
+			if !summary.Initialized {
+				return nil, err
+			}
+			return []coti.CT{summary.Offer.UserCiphertext}, err
+		})
+	}
+	read := node.ViewAs[struct {
+		Sequence    *big.Int
+		Initialized bool
+		Base, Quote coti.UT
+		Receipts    *big.Int
+	}](b, wallet, escrow, "getRecurringAccountSummary", id.Number(), wallet)
+	return node.Derive(b, func() ([]coti.CT, error) {
+		summary, err := unlessReverted(read)
+		if !summary.Initialized {
+			return nil, err
+		}
+		return []coti.CT{summary.Base.UserCiphertext, summary.Quote.UserCiphertext}, err
+	})
+}
+
+// unlessReverted reads a getter that reverts when it has nothing for the caller.
+func unlessReverted[T any](result node.Result[T]) (T, error) {
+	value, err := result.Get()
+	if _, reverted := node.Reverted(err); reverted {
+		var nothing T
+		return nothing, nil
+	}
+	return value, err
+}

@@ -1,0 +1,117 @@
+package action
+
+import (
+	"math/big"
+	"slices"
+
+	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/order"
+)
+
+const prepareAgain = "Prepare the action again."
+
+// Pin returns the intents with the fees and the quoted outputs of these facts pinned,
+// wherever they pin none yet. Only the planner pins.
+func Pin(intents []Intent, facts *Facts) []Intent {
+	pinned := slices.Clone(intents)
+	for i := range pinned {
+		in := &pinned[i]
+		if in.checkShape() != nil {
+			continue
+		}
+		if in.MaxFee == nil {
+			in.pinFee(facts)
+		}
+		if in.Kind == Fill && in.MinOutput == nil {
+			in.pinOutput()
+		}
+	}
+	return pinned
+}
+
+func (in *Intent) pinFee(facts *Facts) {
+	if fee := facts.Fees[in.target()]; in.opens() && fee != nil {
+		in.MaxFee, in.FeeRecipient = fee.of(in.Kind), fee.Recipient
+	}
+	if c, known := in.conversion(); known && in.Kind == PrivacyBridge {
+		if status := facts.Bridges[conversionKey(c)]; status != nil && status.Quote != nil {
+			in.MaxFee, in.FeeRecipient = feeCeiling(c, status.Quote.Fee), status.FeeRecipient
+		}
+	}
+}
+
+// pinOutput leaves a confidential payment alone, since the output would give it away.
+func (in *Intent) pinOutput() {
+	quote, payment := in.Order.Quote(in.Side), in.Amounts[InputAmount]
+	if takesMinimum(quote) && quote.Priced() && isPositive(payment) && !in.Slots()[0].Confidential {
+		in.MinOutput = quote.Output(payment)
+	}
+}
+
+// checkDrift refuses an order that is no longer the one that the intent saw.
+func (in Intent) checkDrift(live *order.Order) error {
+	seen := in.Order
+	if live.Status != seen.Status {
+		return stale("the order is now %s", live.Status)
+	}
+	if !sameJSON(in.pinnedTerms(seen), in.pinnedTerms(live)) {
+		return stale("the order's terms have changed since the plan was made")
+	}
+	// A replacement or a legacy counter is sized by the remainder, so there it counts too.
+	sized := in.Kind == Edit || in.Kind == Fill && isLegacyCounter(live)
+	if sized && !sameJSON([]*big.Int{seen.RemainingOffer, seen.RemainingRequest}, []*big.Int{live.RemainingOffer, live.RemainingRequest}) {
+		return stale("the order has been partly filled since the plan was made")
+	}
+	return nil
+}
+
+// pinnedTerms returns the order without what its fills change. Winding an order down does
+// not depend on its price or its expiry.
+func (in Intent) pinnedTerms(o *order.Order) order.Order {
+	terms := *o
+	terms.RemainingOffer, terms.RemainingRequest = nil, nil
+	if o.Recurring != nil {
+		terms.Recurring = &order.Recurring{Hidden: o.Recurring.Hidden}
+	}
+	if in.windsDown() {
+		terms.ExpiresAt = 0
+	} else if o.Recurring != nil {
+		terms.Recurring.Buy, terms.Recurring.Sell = o.Recurring.Buy, o.Recurring.Sell
+	}
+	return terms
+}
+
+func stale(format string, args ...any) *fault.Error {
+	return fault.New(fault.StaleState, format, args...).At("order").Then(prepareAgain)
+}
+
+func feeChanged(what string) error {
+	return fault.New(fault.FeeChanged, "%s has changed since the plan was made", what).Then(prepareAgain)
+}
+
+// wellFormed reports whether an order has exactly the parts that its escrow's view gives.
+// Plans and receipts hold orders that anyone may have written.
+func wellFormed(o *order.Order) bool {
+	if o == nil || o.Offer == nil || o.Request == nil || !slices.Contains(manifest.Escrows, o.ID.Escrow) {
+		return false
+	}
+	escrow := o.ID.Escrow
+	standard := escrow == manifest.StandardEscrow
+	shaped := (o.Policy != nil) == standard && (o.RemainingOffer != nil) == standard &&
+		(o.Direct != nil) == (escrow == manifest.DirectEscrow) &&
+		(o.Recurring != nil) == (escrow == manifest.RecurringEscrow) &&
+		(o.OfferAmount != nil) == (o.RequestAmount != nil) &&
+		(o.Parent.IsZero() || slices.Contains(manifest.Escrows, o.Parent.Escrow))
+	if !shaped {
+		return false
+	}
+	var numbers []*big.Int
+	if standard {
+		numbers = []*big.Int{o.OfferAmount, o.RemainingOffer, o.RemainingRequest, o.Policy.MinRequestAmount, o.Policy.MaxRequestAmountPerWallet}
+	}
+	if r := o.Recurring; r != nil {
+		numbers = []*big.Int{r.Buy.BaseAmount, r.Buy.QuoteAmount, r.Sell.BaseAmount, r.Sell.QuoteAmount, r.BaseInventory, r.QuoteInventory}
+	}
+	return !slices.ContainsFunc(numbers, func(n *big.Int) bool { return n == nil || n.Sign() < 0 || n.BitLen() > 256 })
+}
