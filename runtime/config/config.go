@@ -139,7 +139,8 @@ func (s setting) milliseconds(target *time.Duration, most time.Duration) error {
 	if s.value == "" {
 		return nil
 	}
-	count, err := strconv.ParseInt(s.value, 10, 64)
+	// Programs that write JSON may give a whole number a point and one zero. 5.000 could mean 5000.
+	count, err := strconv.ParseInt(strings.TrimSuffix(s.value, ".0"), 10, 64)
 	if err != nil || count < 1 || count > most.Milliseconds() {
 		return problem(Invalid, "%s must be a whole number of milliseconds from 1 to %d, in digits only", s, most.Milliseconds())
 	}

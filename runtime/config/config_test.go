@@ -59,7 +59,7 @@ func TestPrecedence(t *testing.T) {
 	if c := load(t); *c != (Config{Directory: directory, ConfirmationTimeout: 5 * time.Minute, ExpirySkew: 5 * time.Second}) {
 		t.Errorf("defaults = %+v", c)
 	}
-	save(t, directory, "legacy.json", `{"rpcUrl":"https://json.test","confirmationTimeoutMs":1,"operationExpirySkewMs":1,"expectedWallet":"`+pinned+`"}`)
+	save(t, directory, "legacy.json", `{"rpcUrl":"https://json.test","confirmationTimeoutMs":1,"operationExpirySkewMs":1.0,"expectedWallet":"`+pinned+`"}`)
 	if c := load(t); c.RPCURL != "https://json.test" || *c.ExpectedWallet != common.HexToAddress(pinned) {
 		t.Errorf("from the legacy file: %+v", c)
 	}

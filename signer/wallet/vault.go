@@ -110,6 +110,12 @@ func (v *Vault) store(ctx context.Context, r record, key *Key, passphrase string
 	if r.Current != nil {
 		r.Replaced = append(r.Replaced, *r.Current)
 	}
+	for _, old := range r.Replaced {
+		// A copy of this key in the other place must not stay open to a weaker passphrase.
+		if old.Address == info.Address && old.Place != place && info.Protected {
+			_ = v.writeDocument(ctx, r, Info{info.Address, old.Place, true}, document) // That place may be out of reach.
+		}
+	}
 	r.Replaced = slices.DeleteFunc(r.Replaced, func(old Info) bool { return old.Address == info.Address })
 	r.Current = &info
 	if err := v.writeRecord(r); err != nil {

@@ -117,6 +117,14 @@ func TestLifeOfAWallet(t *testing.T) {
 	}
 }
 
+func TestMovingAKeyLeavesNoUnprotectedCopy(t *testing.T) {
+	vault, keychain := newVault(t)
+	must(vault.Create(t.Context(), must(FromHex(hexKey)), "", InKeychain))
+	must(vault.Replace(t.Context(), must(FromHex(hexKey)), passphrase, InFile))
+	left := keychain.entries[must(vault.readRecord()).account(address)]
+	expect(t, failure(FromKeystore([]byte(left), "")), ErrWrongPassphrase)
+}
+
 func TestKeychainFaultsAreToldApart(t *testing.T) {
 	vault, keychain := newVault(t)
 	ctx := t.Context()
