@@ -1,0 +1,173 @@
+package policy
+
+import (
+	"math/big"
+
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/amount"
+	"chainwhisper/runtime/tool"
+)
+
+// checkLimits tests everything that depends on public facts alone.
+func (d *decision) checkLimits() error {
+	lossUnknown := d.measureLoss()
+	if d.exits {
+		return d.checkExitFee()
+	}
+	limits := d.terms.Limits.sorted()
+	for _, r := range rules {
+		if r.measure == worstPrice {
+			if err := d.checkPrices(false); err != nil {
+				return err
+			}
+			continue
+		}
+		for _, l := range limits {
+			if l.measure != r.measure {
+				continue
+			}
+			if l.measure == dailyLoss && lossUnknown != nil {
+				return lossUnknown
+			}
+			if err := d.checkLimit(l); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkExitFee gives each exit of a batch the whole fee ceiling, so that any number of orders can be left at once.
+func (d *decision) checkExitFee() error {
+	l := networkFeePerAction.limit()
+	if d.terms.Limits[l] == nil {
+		return nil
+	}
+	ceiling := new(big.Int).Mul(d.terms.Limits[l], big.NewInt(int64(len(d.Parts))))
+	if d.NetworkFee.Cmp(ceiling) > 0 {
+		return d.exceeded(l, d.NetworkFee, ceiling)
+	}
+	return nil
+}
+
+func (d *decision) checkLimit(l limit) error {
+	if d.secretSpends[l] != nil {
+		return nil
+	}
+	used := d.usage.shown(l)
+	if l.measure == openOrders {
+		used.Add(used, big.NewInt(int64(d.OpenOrders)))
+	}
+	asked, remaining := d.charge.at(l), left(d.terms.Limits[l], used)
+	if asked.Cmp(remaining) > 0 || l.measure == dailyLoss && remaining.Sign() == 0 {
+		return d.exceeded(l, asked, remaining)
+	}
+	return nil
+}
+
+func (d *decision) exceeded(l limit, asked, remaining *big.Int) *tool.Denial {
+	return d.overLimit(l, l.unit().exact(asked), l.unit().exact(remaining))
+}
+
+func (d *decision) overLimit(l limit, asked, remaining string) *tool.Denial {
+	denial := d.policy.deny(l.rule().code, "the limit %s is exceeded: %s asked, %s left", l, asked, remaining)
+	denial.Limit, denial.Asked, denial.Left = string(l.measure), asked, remaining
+	return denial
+}
+
+// checkPrices tests either the rates that are secret or those that are not.
+func (d *decision) checkPrices(secret bool) error {
+	for _, part := range d.Parts {
+		if isExit(part) {
+			continue
+		}
+		for _, t := range part.Effects.Trades {
+			if err := d.checkBounded(pairOf(t)); err != nil {
+				return err
+			}
+			if d.hasSecretRate(t) != secret {
+				continue
+			}
+			if err := d.checkPrice(t); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkBounded makes sure that something will bound a price: the owner's band, or the reference.
+func (d *decision) checkBounded(pair Pair) error {
+	_, priced := d.market.reference(pair)
+	if d.terms.hasFloor(pair) || priced && d.terms.Limits[worstPrice.limit()] != nil {
+		return nil
+	}
+	return d.policy.deny(NoReferencePrice, "there is no fresh reference price and no band for selling %s", pair)
+}
+
+func (d *decision) checkPrice(t action.Trade) error {
+	pair, rate := pairOf(t), rateOf(t)
+	if band, ok := d.terms.band(pair); ok {
+		if rate.Cmp(band.Min) < 0 {
+			return d.outOfBand(pair, rate, "at least", band.Min)
+		}
+		if band.Max != nil && rate.Cmp(band.Max) > 0 {
+			return d.outOfBand(pair, rate, "at most", band.Max)
+		}
+	}
+	l := worstPrice.limit()
+	bound := d.terms.Limits[l]
+	shortfall, compared := d.market.shortfall(t)
+	if bound == nil || !compared {
+		return nil
+	}
+	if asked := amount.Ceil(shortfall.Mul(shortfall, big.NewRat(10_000, 1))); asked.Cmp(bound) > 0 {
+		denial := d.exceeded(l, asked, bound)
+		denial.Fault.Message = "selling " + pair.String() + " at this price is " + denial.Asked + " worse than the reference; the limit worstPrice is " + denial.Left
+		return denial
+	}
+	return nil
+}
+
+// outOfBand words a price the way that its market is quoted.
+func (d *decision) outOfBand(pair Pair, rate *big.Rat, side string, bound *big.Rat) error {
+	unit := " " + pair.Buy.Symbol + " per " + pair.Sell.Symbol
+	if d.terms.Scope.isBuying(pair) && rate.Sign() > 0 {
+		rate, bound, unit = d.terms.quoted(pair, rate), d.terms.quoted(pair, bound), " "+d.terms.priceUnit(pair)
+		side = map[string]string{"at least": "at most", "at most": "at least"}[side]
+	}
+	asked, allowed := amount.Price(rate)+unit, side+" "+amount.Price(bound)+unit
+	denial := d.policy.deny(PriceOutOfRange, "the price %s is outside the band for selling %s: %s", asked, pair, allowed)
+	denial.Limit, denial.Asked, denial.Left = "priceBand", asked, allowed
+	return denial
+}
+
+// checkSecrets tests the secret amounts against the true totals. Every failure looks the
+// same to the agent; the real denial is the fault's cause.
+func (d *decision) checkSecrets() error {
+	cause := d.secretFailure()
+	if cause == nil {
+		return nil
+	}
+	denial := d.policy.deny(PrivateLimitExceeded, "a private amount is outside the policy; which limit, and by how much, is not disclosed")
+	denial.Fault = denial.Fault.Because(cause)
+	return denial
+}
+
+func (d *decision) secretFailure() error {
+	for _, part := range d.Parts {
+		if !isExit(part) && isIncomplete(part.Effects, func(action.Leg) bool { return false }) {
+			return d.policy.deny(ExposureIncomplete, "the signer cannot derive the action's exact spend and price")
+		}
+	}
+	for _, l := range d.secretSpends.sorted() {
+		maximum := d.terms.Limits[l]
+		if maximum == nil {
+			continue
+		}
+		if remaining := left(maximum, d.usage.exact(l)); d.secretSpends[l].Cmp(remaining) > 0 {
+			return d.exceeded(l, d.secretSpends[l], remaining)
+		}
+	}
+	return d.checkPrices(true)
+}

@@ -1,0 +1,169 @@
+package policy
+
+import (
+	"cmp"
+	"math/big"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common/math"
+
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/amount"
+	"chainwhisper/runtime/manifest"
+)
+
+// measure works out what the request counts against each limit.
+//
+// An amount that is secret from the agent is charged as the most that it could have been,
+// the asset's limit for one action. Every figure that the agent reads, and every verdict on
+// a request that it can make alone, is then the same whatever the amount was. The excess
+// is kept as padding, so that the owner's view and later secret amounts use the true totals.
+func (d *decision) measure(own []Order) {
+	d.charge, d.padding, d.secretSpends = amounts{}, amounts{}, amounts{}
+	d.charge.add(networkFeePerAction.limit(), d.NetworkFee)
+	d.charge.add(networkFeeCumulative.limit(), d.NetworkFee)
+	net, peak := 0, 0
+	for _, part := range d.Parts {
+		e := part.Effects
+		if e.Closes && slices.ContainsFunc(own, func(o Order) bool { return o.ID == e.Order }) {
+			net--
+		}
+		if e.Opens {
+			net++
+			d.opens++
+		}
+		peak = max(peak, net)
+		if !isExit(part) {
+			d.measurePart(part)
+		}
+	}
+	d.charge.add(openOrders.limit(), big.NewInt(int64(peak)))
+	if !d.exits {
+		d.charge.add(actionsPerMinute.limit(), big.NewInt(1))
+	}
+	d.measureSecretSpends()
+}
+
+func (d *decision) measurePart(part action.Part) {
+	d.hides = d.hides || slices.ContainsFunc(legs(part.Effects), d.isSecret)
+	d.charge.add(actions.limit(), big.NewInt(1))
+	d.charge.add(nativeValuePerAction.limit(), nativeValue(part))
+	d.charge.add(nativeValueCumulative.limit(), nativeValue(part))
+	for _, leg := range part.Effects.Spends {
+		for _, m := range spendMeasures {
+			l := m.of(leg.Asset)
+			if d.isSecret(leg) {
+				d.secretSpends[l] = new(big.Int).Add(d.secretSpends.at(l), cmp.Or(leg.Amount, new(big.Int)))
+			} else {
+				d.charge.add(l, leg.Amount)
+			}
+		}
+	}
+}
+
+// measureSecretSpends adds the public spends of the same assets to the secret ones.
+func (d *decision) measureSecretSpends() {
+	for l := range d.secretSpends {
+		d.secretSpends.add(l, d.charge.at(l))
+		d.padding.add(l, left(d.cover(l.symbol), d.secretSpends[l]))
+	}
+}
+
+// cover is the public figure that stands in for a secret spend.
+func (d *decision) cover(symbol string) *big.Int {
+	return cmp.Or(d.terms.Limits[limit{perActionSpend, symbol}], math.MaxBig256)
+}
+
+// final returns the charge to record once every test has passed.
+func (d *decision) final() amounts {
+	for l := range d.secretSpends {
+		d.charge[l] = d.cover(l.symbol)
+	}
+	return d.charge
+}
+
+// measureLoss charges the fees, and all that the trades can lose. It returns a denial if
+// that cannot be known, which matters only where there is a daily stop.
+func (d *decision) measureLoss() (unknown error) {
+	fees := new(big.Int).Set(d.NetworkFee)
+	d.positions = make([]position, len(d.Parts))
+	for i, part := range d.Parts {
+		fees.Add(fees, part.Effects.Fee)
+		if isExit(part) {
+			continue
+		}
+		held, err := d.position(part.Effects)
+		if err != nil {
+			unknown = cmp.Or(unknown, err)
+			continue
+		}
+		d.positions[i] = held
+		d.charge.add(dailyLoss.limit(), held.Counted)
+	}
+	worth, priced := d.market.worth(manifest.COTI(), fees)
+	if !priced {
+		return cmp.Or[error](unknown, d.policy.deny(NoReferencePrice, "there is no fresh price of COTI, so fees cannot be counted against the daily stop"))
+	}
+	d.charge.add(dailyLoss.limit(), amount.Ceil(worth))
+	return unknown
+}
+
+// position restates a part's trades with public figures that can lose at least as much.
+func (d *decision) position(e action.Effects) (position, error) {
+	var p position
+	for _, t := range e.Trades {
+		if d.isSecret(t.Exposure) || t.Exposure.Amount == nil {
+			t.Exposure.Amount = d.sizeBound(e, t.Exposure)
+		}
+		if t.Exposure.Amount == nil {
+			p.Unsized, t.Exposure.Amount = true, big.NewInt(1)
+		}
+		if d.hasSecretRate(t) || isUnenforced(e) {
+			t = d.atWorstRate(t, isUnenforced(e))
+		}
+		p.Trades = append(p.Trades, t)
+	}
+	var ok bool
+	switch p.Counted, ok = d.market.loss(p.Trades); {
+	case !ok:
+		return position{}, d.policy.deny(NoReferencePrice, "there is no fresh reference price, so the loss cannot be counted against the daily stop")
+	case p.Unsized && p.Counted.Sign() > 0:
+		return position{}, d.policy.deny(ExposureIncomplete, "the order's size is hidden, so under a daily stop its price must be no worse than the reference")
+	}
+	if !slices.ContainsFunc(e.Trades, func(t action.Trade) bool { return t.Standing }) {
+		p.Trades = nil
+	}
+	return p, nil
+}
+
+// sizeBound returns the most that a hidden size can be, or nil. Stock that was already in an order has no bound.
+func (d *decision) sizeBound(e action.Effects, size action.Leg) *big.Int {
+	if e.Opens || e.Kind == action.Fill {
+		return d.terms.Limits[perActionSpend.of(size.Asset)]
+	}
+	return nil
+}
+
+// atWorstRate gives a trade the worst rate that the policy would let through. An unenforced
+// payout may be nothing at all.
+func (d *decision) atWorstRate(t action.Trade, unenforced bool) action.Trade {
+	pair, rate := pairOf(t), new(big.Rat)
+	if band, ok := d.terms.band(pair); ok && !unenforced {
+		rate.Set(band.Min)
+	}
+	reference, priced := d.market.reference(pair)
+	if bound := d.terms.Limits[worstPrice.limit()]; bound != nil && priced && !unenforced {
+		if floor := lowestRate(reference, bound); floor.Cmp(rate) > 0 {
+			rate = floor
+		}
+	}
+	rate.Quo(rate, pair.scale())
+	t.Sell.Amount, t.Buy.Amount = rate.Denom(), rate.Num()
+	return t
+}
+
+// lowestRate is a reference rate less a bound in hundredths of a percent.
+func lowestRate(reference *big.Rat, bound *big.Int) *big.Rat {
+	kept := big.NewRat(10_000-bound.Int64(), 10_000)
+	return kept.Mul(kept, reference)
+}

@@ -1,0 +1,280 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/google/uuid"
+
+	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/tool"
+	"chainwhisper/signer/policy/proposal"
+	"chainwhisper/signer/store"
+)
+
+const policies = store.Table[Policy]("policies")
+
+// State is where a policy is in its life.
+type State string
+
+// The states. Revoked and Expired are final.
+const (
+	Active  State = "active"
+	Paused  State = "paused"
+	Revoked State = "revoked"
+	Expired State = "expired"
+)
+
+// Policy is approved terms and their state.
+type Policy struct {
+	ID          string    `json:"id"`
+	Number      uint64    `json:"number"`
+	Terms       Terms     `json:"terms"`
+	ActivatedAt time.Time `json:"activatedAt"`
+	State       State     `json:"state"`
+	ChangedAt   time.Time `json:"changedAt"`
+	// Revision rises with every change, so that an approval to resume serves only once.
+	Revision int `json:"revision"`
+}
+
+// Ended reports whether the policy is revoked or expired.
+func (p Policy) Ended() bool { return p.State == Revoked || p.State == Expired }
+
+// at returns the policy as it stands at a time, whether or not its expiry is stored yet.
+func (p Policy) at(now time.Time) Policy {
+	if !p.Ended() && !now.Before(p.Terms.ExpiresAt) {
+		p.State, p.ChangedAt = Expired, p.Terms.ExpiresAt
+	}
+	return p
+}
+
+func (p *Policy) become(tx *store.Tx, state State, now time.Time) error {
+	p.State, p.ChangedAt = state, now.UTC()
+	return p.save(tx)
+}
+
+func (p *Policy) save(tx *store.Tx) error {
+	p.Revision++
+	return policies.Put(tx, p.ID, *p)
+}
+
+// Activate stores a draft that the owner has approved. During a pause it starts paused.
+func Activate(tx *store.Tx, d Draft, now time.Time, paused bool) (Policy, error) {
+	if !now.Before(d.terms.ExpiresAt) {
+		return Policy{}, fault.New(PolicyExpired, "the policy expired before it was approved").Then(askAgain)
+	}
+	number, err := policies.Next(tx)
+	if err != nil {
+		return Policy{}, err
+	}
+	p := Policy{ID: uuid.NewString(), Number: number, Terms: d.terms, ActivatedAt: now.UTC()}
+	state := Active
+	if paused {
+		state = Paused
+	}
+	err = p.become(tx, state, now)
+	return p, err
+}
+
+// Get returns a policy as it stands now. An agent finds only its own; "" is the owner, who finds any.
+func Get(tx *store.Tx, agent, id string, now time.Time) (Policy, error) {
+	missing := fault.New(NotFound, "this agent has no such policy").At("policyId").Then("Take the id from chainwhisper_autonomy_status.")
+	if uuid.Validate(id) != nil {
+		return Policy{}, missing
+	}
+	p, found, err := policies.Get(tx, id)
+	switch {
+	case err != nil:
+		return Policy{}, err
+	case !found || agent != "" && p.Terms.Agent != agent:
+		return Policy{}, missing
+	}
+	return p.at(now), nil
+}
+
+// List returns an agent's policies as they stand now, oldest first, ended ones too. "" lists everyone's.
+func List(tx *store.Tx, agent string, now time.Time) ([]Policy, error) {
+	all, err := stored(tx)
+	all = slices.DeleteFunc(all, func(p Policy) bool { return agent != "" && p.Terms.Agent != agent })
+	return mapped(all, func(p Policy) Policy { return p.at(now) }), err
+}
+
+// Current is List without the policies that have ended.
+func Current(tx *store.Tx, agent string, now time.Time) ([]Policy, error) {
+	all, err := List(tx, agent, now)
+	return slices.DeleteFunc(all, Policy.Ended), err
+}
+
+func stored(tx *store.Tx) ([]Policy, error) {
+	all, err := policies.List(tx, store.Range{})
+	slices.SortFunc(all, func(a, b Policy) int { return cmp.Compare(a.Number, b.Number) })
+	return all, err
+}
+
+// PauseAll pauses every active policy.
+func PauseAll(tx *store.Tx, now time.Time) error {
+	current, err := Current(tx, "", now)
+	for _, p := range current {
+		if err == nil && p.State == Active {
+			err = p.become(tx, Paused, now)
+		}
+	}
+	return err
+}
+
+// Revoke ends a policy for good. One that has already ended stays as it is.
+func Revoke(tx *store.Tx, id string, now time.Time) (Policy, error) {
+	p, err := Get(tx, "", id, now)
+	if err == nil && p.State != Revoked {
+		if p.State == Expired {
+			return p, p.save(tx)
+		}
+		err = p.become(tx, Revoked, now)
+	}
+	return p, err
+}
+
+// Expire stores the end of each policy whose time has passed, so that turning the clock
+// back cannot revive it, and returns those policies.
+func Expire(tx *store.Tx, now time.Time) ([]Policy, error) {
+	all, err := stored(tx)
+	if err != nil {
+		return nil, err
+	}
+	var expired []Policy
+	for _, before := range all {
+		if p := before.at(now); p.State != before.State {
+			if err := p.save(tx); err != nil {
+				return nil, err
+			}
+			expired = append(expired, p)
+		}
+	}
+	return expired, nil
+}
+
+// Tighten lowers one limit of an agent's policy, or sets one that it lacks. The outcome
+// depends on the terms alone, never on what has been used, so it reveals nothing.
+func Tighten(tx *store.Tx, agent string, args proposal.Tightening, now time.Time) (Policy, error) {
+	p, err := Get(tx, agent, args.PolicyID, now)
+	if err == nil {
+		err = p.checkNotEnded()
+	}
+	if err != nil {
+		return Policy{}, err
+	}
+	l, err := p.Terms.limitNamed(args)
+	if err != nil {
+		return Policy{}, err
+	}
+	value, err := l.parse(args.Value)
+	if err != nil {
+		return Policy{}, fault.Invalid("value", "value %v", err)
+	}
+	switch maximum := p.Terms.Limits[l]; {
+	case maximum != nil && value.Cmp(maximum) == 0:
+		return p, nil
+	case maximum != nil && value.Cmp(maximum) > 0:
+		return Policy{}, p.deny(LimitNotLower, "%s is %s, and no tool raises a limit", l, l.unit().exact(maximum))
+	}
+	p.Terms.Limits[l] = value
+	err = p.save(tx)
+	return p, err
+}
+
+func (t Terms) limitNamed(args proposal.Tightening) (limit, error) {
+	m := measure(args.Limit)
+	switch {
+	case m.rank() < 0:
+		return limit{}, fault.Invalid("limit", "limit must be one of those in chainwhisper_autonomy_status")
+	case m.limit().rule().perAsset != (args.Asset != ""):
+		return limit{}, fault.Invalid("asset", "asset is needed for the three spend limits, and only for them")
+	case args.Asset == "":
+		return m.limit(), nil
+	}
+	asset, err := manifest.ResolveAsset("asset", args.Asset)
+	if err != nil {
+		return limit{}, err
+	}
+	if !t.Full && !t.Scope.hasAsset(asset) {
+		return limit{}, fault.Invalid("asset", "%s is not in this policy", asset)
+	}
+	return m.of(asset), nil
+}
+
+// Use says who wants to use which policy, where and when.
+type Use struct {
+	Agent    string
+	PolicyID string
+	Wallet   common.Address
+	Manifest *manifest.Manifest
+	Now      time.Time
+	// Paused is the signer's global pause, which is kept outside the store.
+	Paused bool
+}
+
+// Usable returns the policy if it can be used now.
+func Usable(tx *store.Tx, u Use) (Policy, error) {
+	p, err := Get(tx, u.Agent, u.PolicyID, u.Now)
+	if err != nil {
+		return Policy{}, err
+	}
+	t := p.Terms
+	switch {
+	case t.Agent != u.Agent:
+		err = p.deny(NotFound, "this agent has no such policy")
+	case u.Paused:
+		err = p.deny(GlobalPaused, "autonomy is paused")
+	case p.Ended():
+		err = p.checkNotEnded()
+	case p.State != Active:
+		err = p.deny(PolicyPaused, "the policy is paused")
+	case u.Now.Before(t.StartsAt):
+		err = p.deny(NotStarted, "the policy starts at %s", stamp(t.StartsAt))
+	case u.Wallet != t.Wallet:
+		err = p.deny(WalletMismatch, "the policy is for another wallet")
+	case u.Manifest.ChainID != t.ChainID:
+		err = p.deny(ChainMismatch, "the policy is for another chain")
+	case u.Manifest.Hash() != t.ManifestHash:
+		err = p.deny(ManifestMismatch, "the policy is for another set of contracts")
+	}
+	return p, err
+}
+
+func (p Policy) checkNotEnded() error {
+	switch p.State {
+	case Revoked:
+		return p.deny(PolicyRevoked, "the owner revoked the policy")
+	case Expired:
+		return p.deny(PolicyExpired, "the policy expired at %s", stamp(p.Terms.ExpiresAt))
+	}
+	return nil
+}
+
+const askAgain = "Ask for a new policy with chainwhisper_request_autonomy."
+
+func (p Policy) deny(code fault.Code, format string, args ...any) *tool.Denial {
+	return &tool.Denial{Fault: fault.New(code, format, args...).Then(nextStep(code)), PolicyID: p.ID}
+}
+
+func nextStep(code fault.Code) string {
+	const manual = " plan it again and leave out policyId, for the owner to review it."
+	switch code {
+	case GlobalPaused, PolicyPaused:
+		return "Ask the owner to resume autonomy in the ChainWhisper app."
+	case PolicyRevoked, PolicyExpired, WalletMismatch, ChainMismatch, ManifestMismatch, LimitNotLower:
+		return askAgain
+	case NotStarted, RateLimitExceeded, NoReferencePrice:
+		return "Plan it again later, or" + manual
+	case LikelyRepeat:
+		return "Wait for the first operation with chainwhisper_get_operation."
+	case OpenOrderLimitExceeded:
+		return "Cancel an order first."
+	}
+	return "Keep within what chainwhisper_autonomy_status shows, or" + manual
+}
+
+func stamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }

@@ -1,0 +1,276 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/amount"
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/order"
+	"chainwhisper/signer/owner"
+	"chainwhisper/signer/risk"
+)
+
+const (
+	maxAgentName = 60
+	timeLayout   = "Mon 2 Jan 2006 15:04 MST"
+)
+
+// Content words the draft for the owner.
+func (d Draft) Content() owner.Content {
+	t, m := d.terms, market{d.context.Prices, d.context.Now}
+	c := owner.Content{
+		Title:    "Let an agent trade without asking you",
+		Findings: t.findings(m),
+		Sections: []owner.Section{
+			{Heading: t.Summary(), Main: t.headline(m.now), Rows: t.scopeRows()},
+			{Heading: "Limits", Rows: t.limitRows()},
+		},
+		Notes:     t.notes(),
+		Technical: t.technical(),
+		Fields:    d.fields(),
+		Button:    "Activate policy",
+		Guarded:   true,
+	}
+	if rows := t.priceRows(m); len(rows) > 0 {
+		c.Sections = slices.Insert(c.Sections, 1, owner.Section{Heading: "Prices", Rows: rows})
+	}
+	if t.Full {
+		c.Title, c.Button = "Give an agent full autonomy", "Activate full autonomy"
+		c.Acknowledgements = []string{
+			"This is a dedicated wallet, holding only what I can afford to lose.",
+			"For up to 24 hours the agent may trade and bridge every verified asset in it without asking me.",
+		}
+	}
+	return c
+}
+
+// assets returns those that the policy may spend.
+func (t Terms) assets() []*manifest.Asset {
+	if t.Full {
+		return manifest.Assets()
+	}
+	return t.Scope.Assets
+}
+
+func (t Terms) days() *big.Int {
+	return big.NewInt(int64((t.ExpiresAt.Sub(t.StartsAt) + day - 1) / day))
+}
+
+func (t Terms) headline(now time.Time) []owner.Row {
+	when := fmt.Sprintf("%s (%s)", t.ExpiresAt.In(now.Location()).Format(timeLayout), spanText(t.ExpiresAt.Sub(t.StartsAt)))
+	rows := []owner.Row{{Label: "Agent", Value: owner.Plain(t.Agent, maxAgentName)}}
+	if t.StartsAt.After(now) {
+		rows = append(rows, owner.Row{Label: "Starts", Value: t.StartsAt.In(now.Location()).Format(timeLayout)})
+	}
+	rows = append(rows, owner.Row{Label: "Ends", Value: when}, owner.Row{Label: "Most it can spend", Value: t.mostSpent()})
+	return append(rows, owner.Row{Label: "Worst case", Value: t.worstCase()})
+}
+
+func spanText(span time.Duration) string {
+	count := func(n time.Duration, noun string) string {
+		if n != 1 {
+			noun += "s"
+		}
+		return fmt.Sprintf("%d %s", n, noun)
+	}
+	minutes := (span + time.Minute - 1).Truncate(time.Minute)
+	switch {
+	case minutes > day && minutes%day == 0:
+		return count(minutes/day, "day")
+	case minutes < time.Hour:
+		return count(minutes/time.Minute, "minute")
+	case minutes%time.Hour == 0:
+		return count(minutes/time.Hour, "hour")
+	}
+	return count(minutes/time.Hour, "hour") + " " + count(minutes%time.Hour/time.Minute, "minute")
+}
+
+// spendable returns the most of an asset that the policy can spend in its life, or nil for no limit.
+func (t Terms) spendable(asset *manifest.Asset) *big.Int {
+	most := t.Limits[cumulativeSpend.of(asset)]
+	if daily := t.Limits[dailySpend.of(asset)]; daily != nil {
+		most = least(most, new(big.Int).Mul(daily, t.days()))
+	}
+	if single := t.Limits[perActionSpend.of(asset)]; single != nil && single.Sign() == 0 {
+		return single
+	}
+	return most
+}
+
+func (t Terms) mostSpent() string {
+	if t.Full {
+		return "Everything in the wallet, any number of times"
+	}
+	return join(t.Scope.Assets, func(asset *manifest.Asset) string { return asset.Glance(t.spendable(asset)) })
+}
+
+func (t Terms) worstCase() string {
+	stop := t.Limits[dailyLoss.limit()]
+	switch {
+	case stop != nil && t.days().Int64() > 1:
+		all := new(big.Int).Mul(stop, t.days())
+		return fmt.Sprintf("It loses %s a day against the market price, fees included: %s in all", inUSD.glance(stop), inUSD.glance(all))
+	case stop != nil:
+		return fmt.Sprintf("It loses %s against the market price, fees included", inUSD.glance(stop))
+	case t.Full:
+		return "It loses up to " + inPercent.glance(t.Limits[worstPrice.limit()]) + " on each trade, again and again, until the wallet is empty"
+	}
+	return "It trades all of that at the worst prices below, and pays the fees"
+}
+
+func (t Terms) scopeRows() []owner.Row {
+	s := t.Scope
+	var parties []string
+	if t.Full || s.AnyPublicMaker {
+		parties = append(parties, "any maker of a public order")
+	}
+	parties = append(parties, mapped(s.Counterparties, common.Address.Hex)...)
+	if t.Full {
+		return []owner.Row{{Label: "May", Value: "Make, fill, change and cancel orders in every verified asset, and use the Privacy Portal"}, {Label: "Trades with", Value: strings.Join(append([]string{"anyone"}, parties[1:]...), "; trusts ")}}
+	}
+	if slices.Contains(s.Actions, action.CreateTrade) || slices.Contains(s.Actions, action.CreateRecurring) {
+		parties = append(parties, "whoever fills its orders")
+	}
+	rows := []owner.Row{
+		{Label: "May", Value: capitalised(join(s.Actions, actionText))},
+		{Label: "Trades with", Value: capitalised(cmp.Or(strings.Join(parties, ", "), "nobody"))},
+	}
+	if len(s.OrderTypes) > 0 && len(s.OrderTypes) < len(order.Types) {
+		rows = append(rows, owner.Row{Label: "Order types", Value: join(s.OrderTypes, func(kind order.Type) string { return strings.ReplaceAll(string(kind), ".", " ") })})
+	}
+	if len(s.Routes) > 0 {
+		rows = append(rows, owner.Row{Label: "Privacy Portal", Value: join(s.Routes, func(route action.Route) string {
+			return route.Pair + " " + strings.ReplaceAll(route.Direction, "-", " ")
+		})})
+	}
+	return rows
+}
+
+func actionText(kind action.Kind) string {
+	return map[action.Kind]string{
+		action.CreateTrade:     "make one-off orders",
+		action.CreateRecurring: "make recurring orders",
+		action.Fill:            "fill orders",
+		action.Counter:         "counter orders",
+		action.Edit:            "edit the wallet's orders",
+		action.OrderUpdate:     "cancel, pause, resume or extend the wallet's orders",
+		action.PrivacyBridge:   "use the Privacy Portal",
+		action.SendMessage:     "ask you to send messages",
+	}[kind]
+}
+
+func (t Terms) limitRows() []owner.Row {
+	return mapped(t.shownLimits(), func(l limit) owner.Row {
+		return owner.Row{Label: l.rule().label, Value: l.unit().glance(t.Limits[l]), Exact: l.unit().exact(t.Limits[l])}
+	})
+}
+
+// priceRows gives each direction's worst price beside the market's.
+func (t Terms) priceRows(m market) []owner.Row {
+	return mapped(t.Scope.Pairs, func(pair Pair) owner.Row {
+		label, worst, best := "Sell "+pair.String(), "at least ", "at most "
+		if t.Scope.isBuying(pair) {
+			label, worst, best = "Buy "+pair.Buy.Symbol+" with "+pair.Sell.Symbol, best, worst
+		}
+		glance := func(rate *big.Rat) string { return amount.Glance(t.quoted(pair, rate)) }
+		band, _ := t.band(pair)
+		var bounds []string
+		if t.hasFloor(pair) {
+			bounds = append(bounds, worst+glance(band.Min)+" "+t.priceUnit(pair))
+		}
+		if band.Max != nil {
+			bounds = append(bounds, best+glance(band.Max)+" "+t.priceUnit(pair))
+		}
+		if bound := t.Limits[worstPrice.limit()]; bound != nil {
+			bounds = append(bounds, "never over "+inPercent.glance(bound)+" worse than the market")
+		}
+		beside := "There is no market price now"
+		if reference, ok := m.reference(pair); ok {
+			beside = "The market is " + glance(reference) + " " + t.priceUnit(pair)
+		}
+		return owner.Row{Label: label, Value: capitalised(strings.Join(bounds, ", ")) + ". " + beside + "."}
+	})
+}
+
+func (t Terms) findings(m market) []owner.Finding {
+	var findings []owner.Finding
+	add := func(grade owner.Grade, format string, args ...any) {
+		if grade > owner.Routine {
+			findings = append(findings, owner.Finding{Grade: grade, Text: fmt.Sprintf(format, args...)})
+		}
+	}
+	if t.Full {
+		add(owner.Danger, "Full autonomy has no budget: the agent can trade everything in this wallet.")
+	}
+	for _, pair := range t.Scope.Pairs {
+		reference, priced := m.reference(pair)
+		switch {
+		case !priced && t.hasFloor(pair):
+			add(owner.Warning, "There is no market price to set beside the band for selling %s. Check it yourself.", pair)
+		case !priced:
+			add(owner.Warning, "There is no market price and no band for selling %s, so it is denied until there is one.", pair)
+		case t.Limits[worstPrice.limit()] == nil:
+			band, _ := t.band(pair)
+			shortfall := new(big.Rat).Quo(band.Min, reference)
+			shortfall.Sub(big.NewRat(1, 1), shortfall)
+			add(risk.PriceGrade(shortfall), "The band lets the agent sell %s %s worse than the market.", pair, amount.Percent(shortfall))
+		}
+	}
+	if bound := t.Limits[worstPrice.limit()]; bound != nil && bound.Int64() > defaultWorstPrice {
+		add(owner.Danger, "A trade may be up to %s worse than the market.", inPercent.glance(bound))
+	}
+	if len(t.Scope.Counterparties) > 0 {
+		add(owner.Warning, "The named addresses are trusted: with private terms, one of them can take a payment and return almost nothing.")
+	}
+	if stop := t.Limits[dailyLoss.limit()]; stop != nil && stop.Sign() == 0 {
+		add(owner.Warning, "The daily stop is 0 USD, so the agent can only leave orders. Raise it to let it trade.")
+	}
+	for _, asset := range t.Scope.Assets {
+		if t.Preset != "" && t.spendable(asset).Sign() == 0 {
+			add(owner.Warning, "The agent can spend no %s, not even what it buys. A preset counts what the wallet holds now, and private balances only with the private-amounts consent.", asset)
+		}
+	}
+	return findings
+}
+
+func (t Terms) consentNote() string {
+	if t.Private {
+		return "Private amounts: the agent may choose them itself, and it may read this wallet's decrypted balances, hidden inventory and private fills within this policy. Its provider may see them too."
+	}
+	return "Private amounts stay hidden from the agent: it can neither choose them nor read them."
+}
+
+func (t Terms) notes() []string {
+	return []string{
+		t.consentNote(),
+		"Its one-off orders expire with this policy at the latest. Its recurring orders are paused for you just before the policy ends, and at a daily stop; the app must be running and unlocked for that.",
+		"Cancelling, pausing and withdrawing from orders pass even when the limits are used up, at the cost of network fees. No limit covers a fall in the price of what the wallet holds.",
+		"Still forbidden: transfers, unverified tokens, other contracts, sending messages, changing the wallet, and raising or renewing this policy. You can pause or revoke it from the tray at any time.",
+	}
+}
+
+func (t Terms) technical() []owner.Row {
+	rows := []owner.Row{
+		{Label: "Wallet", Value: t.Wallet.Hex()},
+		{Label: "Chain id", Value: strconv.FormatUint(t.ChainID, 10)},
+		{Label: "Manifest", Value: t.ManifestHash.Hex()},
+		{Label: "Starts", Value: stamp(t.StartsAt)},
+		{Label: "Ends", Value: stamp(t.ExpiresAt)},
+		{Label: "Terms digest", Value: t.Digest().Hex()},
+	}
+	for _, l := range t.shownLimits() {
+		if l.symbol != "" || l.unit() == inCOTI {
+			rows = append(rows, owner.Row{Label: l.String(), Value: t.Limits[l].String() + " atomic units"})
+		}
+	}
+	return rows
+}
