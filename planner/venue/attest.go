@@ -53,6 +53,20 @@ func (v *Venue) Differences(b *node.Batch, keys ...manifest.Key) node.Result[[]s
 	})
 }
 
+// AttestedAt returns when the oldest match that is still trusted was seen, or now if there is none.
+func (v *Venue) AttestedAt() time.Time {
+	now := v.Now()
+	oldest := now
+	v.attested.mu.Lock()
+	defer v.attested.mu.Unlock()
+	for _, matched := range v.attested.matched {
+		if matched.Before(oldest) && now.Sub(matched) < AttestationLifetime {
+			oldest = matched
+		}
+	}
+	return oldest
+}
+
 func (a *attestations) due(now time.Time, keys []manifest.Key) []manifest.Key {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -92,21 +92,32 @@ func (l *List[T]) take(page Page[T]) error {
 // ReadLists reads the lists to their ends at the newest block, which it returns. Whatever
 // also queues, if it is not nil, rides in the first request.
 func (c *Client) ReadLists(ctx context.Context, also func(*Batch), lists ...Pager) (Head, error) {
-	fill := func(b *Batch) {
-		for _, list := range lists {
-			list.queue(b, max(c.BatchLimit(), maxInFlight))
-		}
-	}
 	head, err := c.Read(ctx, func(b *Batch) {
 		if also != nil {
 			also(b)
 		}
-		fill(b)
+		c.queuePages(b, lists)
 	})
+	if err != nil {
+		return head, err
+	}
+	return head, c.ReadListsAt(ctx, head, lists...)
+}
+
+// ReadListsAt reads the lists to their ends at a block that an earlier Read returned.
+func (c *Client) ReadListsAt(ctx context.Context, head Head, lists ...Pager) error {
 	for _, list := range lists {
-		for err == nil && !list.finished() {
-			err = c.ReadAt(ctx, head, fill)
+		for !list.finished() {
+			if err := c.ReadAt(ctx, head, func(b *Batch) { c.queuePages(b, lists) }); err != nil {
+				return err
+			}
 		}
 	}
-	return head, err
+	return nil
+}
+
+func (c *Client) queuePages(b *Batch, lists []Pager) {
+	for _, list := range lists {
+		list.queue(b, max(c.BatchLimit(), maxInFlight))
+	}
 }

@@ -120,3 +120,16 @@ func standardViews(b *node.Batch, ids []ID, places []int) node.Result[[]Standard
 func (v StandardView) mayBeCounter() bool {
 	return v.Metadata.ParentTradeID.Sign() != 0 && v.Trade.Taker != (common.Address{})
 }
+
+// RereadExpiring returns the orders in their places, with those that can have been extended
+// read afresh. It is for showing orders that were kept from an earlier block.
+func RereadExpiring(ctx context.Context, client *node.Client, head node.Head, orders []*Order) ([]*Order, error) {
+	fresh := slices.Clone(orders)
+	return fresh, client.ReadAt(ctx, head, func(b *node.Batch) {
+		for i, o := range orders {
+			if o.ID.Escrow == manifest.StandardEscrow && o.ExpiresAt != 0 {
+				Read(b, o.ID).Into(&fresh[i])
+			}
+		}
+	})
+}

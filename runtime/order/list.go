@@ -49,6 +49,9 @@ func Of(wallet common.Address, role Role) Index {
 
 // CountersTo is the index of the counters under a one-off order, legacy ones included.
 func CountersTo(parent ID) Index {
+	if parent.Escrow == manifest.RecurringEscrow {
+		return nil
+	}
 	index := Index{list(manifest.DirectEscrow, "getCounterTradeIdsForParent", parent.Escrow.Address(), parent.Number())}
 	if parent.Escrow == manifest.StandardEscrow {
 		index = append(index, list(manifest.StandardEscrow, "getCounterTradeIds", parent.Number()))
@@ -78,11 +81,20 @@ func list(escrow manifest.Key, method string, leading ...any) *node.List[ID] {
 // Read reads every list to its end at the newest block, which it returns. Whatever also
 // queues, if it is not nil, rides in the first request.
 func (x Index) Read(ctx context.Context, client *node.Client, also func(*node.Batch)) (node.Head, error) {
+	return client.ReadLists(ctx, also, x.pagers()...)
+}
+
+// ReadAt reads every list to its end at an earlier read's block.
+func (x Index) ReadAt(ctx context.Context, client *node.Client, head node.Head) error {
+	return client.ReadListsAt(ctx, head, x.pagers()...)
+}
+
+func (x Index) pagers() []node.Pager {
 	var lists []node.Pager
 	for _, l := range x {
 		lists = append(lists, l)
 	}
-	return client.ReadLists(ctx, also, lists...)
+	return lists
 }
 
 // IDs returns the orders of an index that has been read, once each and sorted.

@@ -136,10 +136,10 @@ func (o *Order) Recipient() common.Address {
 	return o.Taker
 }
 
-// MayBeExtended reports whether an order that was read at a block of that time now looks
-// expired but need not be: an extension emits no event, so only reading it again can tell.
-func (o *Order) MayBeExtended(read, now time.Time) bool {
-	return o.ID.Escrow == manifest.StandardEscrow && o.StatusAt(read) == Open && o.StatusAt(now) == Expired
+// LapsedSince reports whether an order that was open when read now looks expired. Only
+// reading it again can tell whether it is, because an extension emits no event.
+func (o *Order) LapsedSince(read, now time.Time) bool {
+	return o.StatusAt(read) == Open && o.StatusAt(now) == Expired
 }
 
 // Legacy reports a standard order with a fixed recipient, which has no order type.

@@ -77,3 +77,11 @@ func withParent(b *node.Batch, id ID, view node.Result[*Order]) node.Result[*Ord
 		return o, nil
 	})
 }
+
+// Totals is what one wallet has received from and paid into a standard order.
+type Totals struct{ OfferAmountReceived, RequestAmountPaid *big.Int }
+
+// FilledBy queues a read of a wallet's totals on a standard order.
+func FilledBy(b *node.Batch, id ID, wallet common.Address) node.Result[Totals] {
+	return node.View[Totals](b, contract.Of(manifest.StandardEscrow), "getTradeFillForAccount", id.Number(), wallet)
+}

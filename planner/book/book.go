@@ -1,0 +1,143 @@
+// Package book keeps the whole public order book, and answers the tools that rank it.
+//
+// The first Read loads every open public order at one block. Later ones bring that up to
+// date from the escrows' logs, in one request unless an order has to be read again.
+package book
+
+import (
+	"context"
+	"math/big"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/planner/venue"
+	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/node"
+	"chainwhisper/runtime/order"
+)
+
+// reloadAfter bounds how long a log that the node left out can keep the book wrong.
+const reloadAfter = 10 * time.Minute
+
+// Snapshot is every open public order at one block. It is complete and never changes.
+type Snapshot struct {
+	Head node.Head
+	// Now is the time by which expiry is judged.
+	Now time.Time
+
+	wallet  common.Address
+	entries map[order.ID]entry
+}
+
+type entry struct {
+	order *order.Order
+	// read is the block at which the order's view was last read.
+	read node.Head
+	// paid is what payer has paid into the order, or nil if that has not been read.
+	payer common.Address
+	paid  *big.Int
+}
+
+type cache struct {
+	turn   chan struct{} // holds a token while one call updates the fields below
+	last   *Snapshot
+	loaded time.Time
+}
+
+type cacheKey struct{}
+
+// Read returns the book as the wallet may fill it; the zero address stands for a newcomer.
+// A book that cannot be read whole is an error. The reference prices are refreshed on the way.
+func Read(ctx context.Context, wallet common.Address) (*Snapshot, error) {
+	v := venue.From(ctx)
+	c := venue.Cached(v, cacheKey{}, func() *cache { return &cache{turn: make(chan struct{}, 1)} })
+	select {
+	case c.turn <- struct{}{}:
+		defer func() { <-c.turn }()
+	case <-ctx.Done():
+		return nil, incomplete(ctx.Err())
+	}
+	s, err := c.current(ctx, v, wallet)
+	if err == nil {
+		err = s.readPayments(ctx, v.Client)
+	}
+	if err != nil {
+		return nil, incomplete(err)
+	}
+	c.last = s
+	return s, nil
+}
+
+func incomplete(cause error) error {
+	message := "the order book could not be read in full, so nothing is ranked"
+	if fault.Is(cause, fault.Provider) {
+		message += ": " + fault.From(cause).Message
+	}
+	return fault.New(fault.Provider, "%s", message).Then("Try again shortly.").Because(cause)
+}
+
+func (c *cache) current(ctx context.Context, v *venue.Venue, wallet common.Address) (*Snapshot, error) {
+	clock := v.Now().Round(0)
+	if age := clock.Sub(c.loaded); c.last != nil && age >= 0 && age < reloadAfter {
+		if s, err := c.last.follow(ctx, v, wallet); s != nil || err != nil {
+			return s, err
+		}
+	}
+	orders, head, err := order.Desk().Orders(ctx, v.Client, v.Prices.Queue)
+	if err != nil {
+		return nil, err
+	}
+	s := &Snapshot{head, head.Now(clock), wallet, make(map[order.ID]entry, len(orders))}
+	s.add(orders)
+	c.last, c.loaded = nil, clock
+	return s, nil
+}
+
+func (s *Snapshot) add(orders []*order.Order) {
+	for _, o := range orders {
+		if !o.Public || o.Status != order.Open {
+			continue
+		}
+		e := entry{order: o, read: s.Head}
+		if o.Policy != nil && o.RemainingRequest.Cmp(o.RequestAmount) == 0 {
+			e.payer, e.paid = s.wallet, new(big.Int)
+		}
+		s.entries[o.ID] = e
+	}
+}
+
+// limitsWallets reports whether what a wallet has paid before decides what it may pay now.
+func limitsWallets(o *order.Order) bool {
+	p := o.Policy
+	return p != nil && (p.OneFillPerWallet || p.MaxRequestAmountPerWallet.Sign() > 0) && o.RemainingRequest.Cmp(o.RequestAmount) != 0
+}
+
+// readPayments reads what the wallet has paid into the orders where that matters and is not known.
+func (s *Snapshot) readPayments(ctx context.Context, client *node.Client) error {
+	if s.wallet == (common.Address{}) {
+		return nil
+	}
+	return client.ReadAt(ctx, s.Head, func(b *node.Batch) {
+		for id, e := range s.entries {
+			if !limitsWallets(e.order) || e.payer == s.wallet && e.paid != nil {
+				continue
+			}
+			result := order.FilledBy(b, id, s.wallet)
+			b.After(func() error {
+				totals, err := result.Get()
+				s.entries[id] = entry{e.order, e.read, s.wallet, totals.RequestAmountPaid}
+				return err
+			})
+		}
+	})
+}
+
+// Orders returns the book's orders in no order, those that have expired unreclaimed too.
+func (s *Snapshot) Orders() []*order.Order {
+	orders := make([]*order.Order, 0, len(s.entries))
+	for _, e := range s.entries {
+		orders = append(orders, e.order)
+	}
+	return orders
+}

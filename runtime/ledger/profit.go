@@ -1,0 +1,137 @@
+package ledger
+
+import (
+	"cmp"
+	"math/big"
+	"slices"
+	"time"
+
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/manifest"
+)
+
+// Method says how Profit works, for whoever is shown its figures.
+const Method = "First in, first out over all of the wallet's ChainWhisper fills in verified assets. " +
+	"USDC.e and USDT count as 1 USD, and a private token as its public twin. " +
+	"Profit is realised on a sale for those dollars; a trade between two other assets carries the cost over. " +
+	"What was not bought here has no cost basis and is listed apart. Fees and gas are not deducted."
+
+// Performance is the outcome of the fills in a period. It is confidential if any of its fills' legs was.
+type Performance struct {
+	// Realised is in USD, and Steps is how it came about.
+	Realised *big.Rat
+	Steps    []Step
+	// Net is what was received less what was paid.
+	Net Quantities
+	// WithoutBasis is what was sold without a known cost, and so counts as neither profit nor loss.
+	WithoutBasis Quantities
+	// Fills counts the period's fills, and LeftOut those among them that have an unknown amount.
+	Fills, LeftOut int
+	// LeftOutBefore counts earlier fills with an unknown amount, which the cost basis lacks.
+	LeftOutBefore int
+}
+
+// Step is the running total of realised profit just after a fill.
+type Step struct {
+	Time     time.Time
+	Realised *big.Rat
+}
+
+// Quantity is a signed number of whole tokens.
+type Quantity struct {
+	Asset *manifest.Asset
+	Whole *big.Rat
+}
+
+// Quantities has one entry for each asset, in order of first appearance.
+type Quantities []Quantity
+
+func (q *Quantities) add(asset *manifest.Asset, whole *big.Rat) {
+	if i := slices.IndexFunc(*q, func(entry Quantity) bool { return entry.Asset.Is(asset) }); i >= 0 {
+		(*q)[i].Whole.Add((*q)[i].Whole, whole)
+	} else if whole.Sign() != 0 {
+		*q = append(*q, Quantity{asset, new(big.Rat).Set(whole)})
+	}
+}
+
+// Profit applies Method, exactly. It takes all of a wallet's fills, oldest first, because
+// those before since give the cost of what was sold after it.
+func Profit(fills []Fill, since time.Time) Performance {
+	p, held := Performance{Realised: new(big.Rat)}, inventory{}
+	for _, fill := range fills {
+		counted := !fill.Time.Before(since)
+		switch {
+		case fill.Known() && counted:
+			realised, withoutBasis := held.trade(fill)
+			p.count(fill, realised, withoutBasis)
+		case fill.Known():
+			held.trade(fill)
+		case counted:
+			p.Fills++
+			p.LeftOut++
+		default:
+			p.LeftOutBefore++
+		}
+	}
+	return p
+}
+
+func (p *Performance) count(fill Fill, realised, withoutBasis *big.Rat) {
+	p.Fills++
+	p.Realised = new(big.Rat).Add(p.Realised, realised)
+	p.Steps = append(p.Steps, Step{fill.Time, p.Realised})
+	p.Net.add(fill.Paid.Asset, new(big.Rat).Neg(whole(fill.Paid)))
+	p.Net.add(fill.Received.Asset, whole(fill.Received))
+	p.WithoutBasis.add(fill.Paid.Asset, withoutBasis)
+}
+
+func whole(leg action.Leg) *big.Rat { return leg.Asset.Whole(leg.Amount) }
+
+// lot is tokens that were bought together, and the USD that each cost.
+type lot struct{ quantity, unitCost *big.Rat }
+
+// inventory holds the unsold lots of each underlying asset, oldest first.
+type inventory map[string][]lot
+
+func underlying(asset *manifest.Asset) string { return cmp.Or(asset.Twin(), asset).Symbol }
+
+func isDollar(asset *manifest.Asset) bool {
+	symbol := underlying(asset)
+	return symbol == "USDC.e" || symbol == "USDT"
+}
+
+// trade books a fill. It returns the USD realised, and how much of the payment had no basis.
+func (held inventory) trade(fill Fill) (realised, withoutBasis *big.Rat) {
+	paid, received := whole(fill.Paid), whole(fill.Received)
+	covered, cost := paid, paid
+	if !isDollar(fill.Paid.Asset) {
+		covered, cost = held.take(underlying(fill.Paid.Asset), paid)
+	}
+	realised, withoutBasis = new(big.Rat), new(big.Rat).Sub(paid, covered)
+	if covered.Sign() == 0 {
+		return realised, withoutBasis
+	}
+	// Only the share of the proceeds that the covered tokens bought has a basis.
+	share := new(big.Rat).Mul(received, new(big.Rat).Quo(covered, paid))
+	if isDollar(fill.Received.Asset) {
+		realised.Sub(share, cost)
+	} else if symbol := underlying(fill.Received.Asset); share.Sign() > 0 {
+		held[symbol] = append(held[symbol], lot{share, new(big.Rat).Quo(cost, share)})
+	}
+	return realised, withoutBasis
+}
+
+// take removes up to quantity from the oldest lots, and returns how much it found and what that cost.
+func (held inventory) take(symbol string, quantity *big.Rat) (found, cost *big.Rat) {
+	found, cost = new(big.Rat), new(big.Rat)
+	for len(held[symbol]) > 0 && found.Cmp(quantity) < 0 {
+		oldest, taken := &held[symbol][0], new(big.Rat).Sub(quantity, found)
+		if taken.Cmp(oldest.quantity) >= 0 {
+			taken, held[symbol] = oldest.quantity, held[symbol][1:]
+		}
+		oldest.quantity = new(big.Rat).Sub(oldest.quantity, taken)
+		found.Add(found, taken)
+		cost.Add(cost, new(big.Rat).Mul(taken, oldest.unitCost))
+	}
+	return found, cost
+}
