@@ -1,0 +1,193 @@
+// Package app ties the tray, the windows and the notifications to a running signer.
+//
+// The signer owns all state. The app waits for word of a change, reads the state and shows
+// it; with no window open it does nothing else.
+package app
+
+import (
+	"context"
+	"errors"
+
+	"fyne.io/fyne/v2"
+
+	"chainwhisper/app/look"
+	"chainwhisper/app/menu"
+	"chainwhisper/app/panel"
+	"chainwhisper/app/review"
+	"chainwhisper/signer/owner"
+)
+
+var errSwitching = errors.New("the app is already changing between paper and real trading")
+
+// Host runs the signer: the real wallet's, or the paper one's.
+type Host interface {
+	Controls() owner.Controls
+	Paper() bool
+	SetPaper(ctx context.Context, on bool) error
+}
+
+// Options is what the app needs from the program around it.
+type Options struct {
+	Host Host
+	// ShowMenu puts a menu in the tray, and Notify shows a notification. Neither may block.
+	ShowMenu func(menu.Menu)
+	Notify   func(owner.Notice)
+	Machine  panel.Machine
+	// Background keeps the window closed until the owner is needed.
+	Background bool
+}
+
+// App is the running desktop app. Use it on the UI thread.
+type App struct {
+	options Options
+	panel   *panel.Panel
+	review  *review.Window
+
+	ctx      context.Context
+	detach   context.CancelFunc
+	controls owner.Controls
+	paper    bool
+	// switching is set while the host changes between paper and real trading.
+	switching bool
+	// announced is the newest request that the owner has been told of.
+	announced int
+	// unseen is set from a background start until the signer is ready or the window has opened.
+	unseen bool
+}
+
+// Start shows the host's signer on the desktop.
+func Start(desktop fyne.App, options Options) *App {
+	a := &App{options: options, review: review.New(desktop), unseen: options.Background}
+	a.panel = panel.New(desktop, options.Machine, panel.Actions{Review: a.review.Open, SetPaper: a.setPaper, Quit: desktop.Quit})
+	a.attach()
+	if !options.Background {
+		a.Show()
+	}
+	return a
+}
+
+// Show opens the panel, and in front of it any request that waits.
+func (a *App) Show() {
+	a.unseen = false
+	a.panel.Show()
+	a.review.Open(0)
+}
+
+// SetTrayHost says whether the desktop shows tray icons. Where it does not, the panel
+// stays open, as the only way to pause and revoke.
+func (a *App) SetTrayHost(present bool) {
+	a.panel.SetPinned(!present)
+	if !present {
+		a.Show()
+	}
+}
+
+// Close stops following the signer.
+func (a *App) Close() { a.detach() }
+
+func (a *App) attach() {
+	a.ctx, a.detach = context.WithCancel(context.Background())
+	a.controls, a.paper, a.announced = a.options.Host.Controls(), a.options.Host.Paper(), 0
+	go a.follow(a.ctx, a.controls.Watch(a.ctx))
+	a.panel.Attach(a.ctx, a.controls, a.paper)
+	a.review.Attach(a.controls.Desk())
+	a.refresh()
+}
+
+// follow refreshes once at a time, so that a burst of changes cannot flood the UI thread.
+func (a *App) follow(ctx context.Context, changes <-chan struct{}) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case _, open := <-changes:
+			if !open {
+				return
+			}
+		}
+		done := make(chan struct{})
+		fyne.Do(func() {
+			defer close(done)
+			if ctx.Err() == nil {
+				a.refresh()
+			}
+		})
+		select {
+		case <-ctx.Done():
+		case <-done:
+		}
+	}
+}
+
+func (a *App) refresh() {
+	state := a.controls.State()
+	a.options.ShowMenu(menu.For(state, a.paper, a.commands()))
+	a.panel.Refresh(state)
+	a.review.Refresh()
+	a.announce()
+	switch {
+	case state.Phase == owner.Ready:
+		a.unseen = false
+	// A wallet with no passphrase is locked only while the keychain is being read.
+	case a.unseen && (state.Phase != owner.Locked || state.HasPassphrase || state.Problem != ""):
+		a.Show()
+	}
+}
+
+// announce tells the owner of agents' new requests, since the window may open behind others.
+func (a *App) announce() {
+	fresh := false
+	for _, request := range a.controls.Desk().Requests() {
+		if request.ID > a.announced {
+			a.announced = request.ID
+			fresh = fresh || request.Agent != "" && request.Progress == nil
+		}
+	}
+	if !fresh {
+		return
+	}
+	notice := owner.Notice{Title: "An agent is waiting for you", Body: "Nothing is signed until you approve it in the review window."}
+	if a.controls.Desk().Simulated {
+		notice.Title += " (SIMULATED)"
+	}
+	a.options.Notify(notice)
+}
+
+// commands are called from the tray's own threads. Pause, stop and revoke reach the signer
+// from there, without waiting for the UI thread.
+func (a *App) commands() menu.Commands {
+	ctx, controls := a.ctx, a.controls
+	return menu.Commands{
+		Run: func(command func(context.Context, owner.Controls) error) {
+			if err := command(ctx, controls); err != nil {
+				look.Post(func() { a.panel.Alert(err) })
+			}
+		},
+		Open:     func() { look.Post(a.Show) },
+		Review:   func() { look.Post(func() { a.review.Open(0) }) },
+		SetPaper: func(on bool) { look.Post(func() { a.setPaper(on, a.afterTraySwitch) }) },
+		Quit:     func() { fyne.Do(fyne.CurrentApp().Quit) },
+	}
+}
+
+func (a *App) afterTraySwitch(err error) {
+	a.Show()
+	a.panel.Alert(err)
+}
+
+func (a *App) setPaper(on bool, done func(error)) {
+	if a.switching {
+		done(errSwitching)
+		return
+	}
+	a.switching = true
+	look.Go(func() error { return a.options.Host.SetPaper(context.Background(), on) }, func(err error) {
+		a.switching = false
+		// A switch that failed may still have restarted the signer.
+		if a.options.Host.Controls() != a.controls {
+			a.detach()
+			a.attach()
+		}
+		done(err)
+	})
+}

@@ -1,0 +1,200 @@
+package panel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"strings"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
+	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/app/look"
+	"chainwhisper/signer/owner"
+)
+
+type historyPage struct {
+	activities []owner.Activity
+	// cursor is this page's, and next the following one's.
+	cursor, next string
+	problem      string
+}
+
+func readHistory(ctx context.Context, c owner.Controls, cursor string) historyPage {
+	activities, next, err := c.History(ctx, cursor)
+	return historyPage{activities, cursor, next, look.Sentence(err)}
+}
+
+// history shows one page at a time, so its cost does not grow with the wallet's past.
+type history struct {
+	panel        *Panel
+	list         *look.Live[historyPage]
+	newer, older *look.Button
+	number       *look.Text
+	pager        *fyne.Container
+	// cursors leads from the first page to the one that is wanted.
+	cursors []string
+	next    string
+	reading bool
+}
+
+func (p *Panel) activity() *screen {
+	h := &history{panel: p, cursors: []string{""}, number: look.Quiet("").Centred()}
+	h.list = look.NewLive(h.build)
+	h.list.Set(historyPage{cursor: unread})
+	h.newer = look.NewButton("Newer", func() { h.turn(h.cursors[:len(h.cursors)-1]) }).With(theme.NavigateBackIcon())
+	h.older = look.NewButton("Older", func() { h.turn(append(h.cursors, h.next)) }).With(theme.NavigateNextIcon())
+	h.pager = look.Row(8, h.newer, look.Fill(h.number), h.older)
+	h.pager.Hide()
+
+	csv := p.exportButton("Export CSV", datedName("activity", "csv"), func(ctx context.Context, c owner.Controls, w io.Writer) error { return c.ExportCSV(ctx, w) })
+	receipts := p.exportButton("Export receipts", datedName("receipts", "json"), func(_ context.Context, c owner.Controls, w io.Writer) error { return c.ExportReceipts(w) })
+	attention, chart := look.NewLive(p.attentionCard), look.NewLive(chartCard)
+	s := p.tabScreen(activityTab, look.Parts(csv, receipts), attention.Box, chart.Box, h.list.Box, h.pager)
+	loadChart := reader(p, readChart, chart.Set)
+	s.update = func() { attention.Set(p.state.Attention) }
+	s.load = func() {
+		loadChart()
+		if len(h.cursors) == 1 {
+			h.read()
+		}
+	}
+	return s
+}
+
+// unread stands for the cursor of a page that has not come yet.
+const unread = "\x00"
+
+func (p *Panel) exportButton(label, name string, write func(context.Context, owner.Controls, io.Writer) error) *look.Button {
+	prepare, save := p.export(name, write, func() {})
+	return p.actionThen(label, prepare, save)
+}
+
+func (h *history) turn(cursors []string) {
+	h.cursors = cursors
+	look.EnableIf(false, h.newer, h.older)
+	h.read()
+}
+
+func (h *history) read() {
+	if h.reading {
+		return
+	}
+	h.reading = true
+	cursor := h.cursors[len(h.cursors)-1]
+	reader(h.panel, func(ctx context.Context, c owner.Controls) historyPage { return readHistory(ctx, c, cursor) }, h.show)()
+}
+
+func (h *history) show(page historyPage) {
+	h.reading = false
+	if page.cursor != h.cursors[len(h.cursors)-1] {
+		h.read()
+		return
+	}
+	turned := h.newer.Disabled() && h.older.Disabled() && h.pager.Visible()
+	h.next = page.next
+	h.list.Set(page)
+	h.number.Set(fmt.Sprintf("Page %d", len(h.cursors)), look.Muted)
+	look.EnableIf(len(h.cursors) > 1, h.newer)
+	look.EnableIf(page.next != "", h.older)
+	look.ShowIf(len(h.cursors) > 1 || page.next != "", h.pager)
+	if turned {
+		look.Arrange()
+		look.Reveal(h.list.Box)
+	}
+}
+
+func (h *history) build(page historyPage) []fyne.CanvasObject {
+	var parts []fyne.CanvasObject
+	if page.problem != "" {
+		parts = append(parts, look.Banner(look.Bad, page.problem, look.NewButton("Try again", h.read)))
+	}
+	switch {
+	case page.cursor == unread:
+		parts = append(parts, look.Card(look.Quiet("Reading the history…")))
+	case len(page.activities) > 0:
+		parts = append(parts, listCard("History", h.panel.activityRows(page.activities)...))
+	case page.problem == "":
+		parts = append(parts, empty("Nothing yet", "What your agents do appears here, with the fills that others make on your orders."))
+	}
+	return parts
+}
+
+func (p *Panel) attentionCard(activities []owner.Activity) []fyne.CanvasObject {
+	if len(activities) == 0 {
+		return nil
+	}
+	return look.Parts(listCard("Unfinished", p.activityRows(activities)...))
+}
+
+func (p *Panel) activityRows(activities []owner.Activity) []fyne.CanvasObject {
+	var rows []fyne.CanvasObject
+	for _, a := range activities {
+		when := moment(a.Time)
+		if a.Agent != "" {
+			when += ", agent " + agentName(a.Agent)
+		}
+		head := line(a.Title, when, look.Badge(statusWord(a.Status), statusTone(a.Status)))
+		if button := p.transactionButton(a); button != nil {
+			head.Add(button)
+		}
+		row := look.Column(3, head)
+		if a.Paid != "" || a.Received != "" {
+			row.Add(look.Columns(12, flow("Paid ", a.Paid, look.Ink), flow("Received ", a.Received, look.Good)))
+		}
+		if a.Detail != "" {
+			row.Add(look.Body(a.Detail).Sized(13))
+		}
+		if len(a.Remedies) > 0 {
+			row.Add(look.Inset(0, 4, p.remedies(a)))
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func flow(verb, sum string, tone look.Tone) fyne.CanvasObject {
+	part := look.Fill(look.Body(verb + sum).Sized(13).Toned(tone))
+	look.ShowIf(sum != "", part)
+	return part
+}
+
+func (p *Panel) remedies(a owner.Activity) fyne.CanvasObject {
+	buttons := look.Row(6)
+	for _, remedy := range a.Remedies {
+		buttons.Add(p.action(string(remedy), func(ctx context.Context, c owner.Controls) error { return c.Remedy(ctx, a.OperationID, remedy) }))
+	}
+	return buttons
+}
+
+// transactionButton opens the transaction in the explorer, or copies its hash where there is none.
+func (p *Panel) transactionButton(a owner.Activity) *look.Button {
+	if link, err := url.Parse(a.Link); err == nil && link.Scheme == "https" {
+		return p.action("View", func(context.Context, owner.Controls) error { return fyne.CurrentApp().OpenURL(link) }).Flat()
+	}
+	if a.Transaction != (common.Hash{}) {
+		return look.CopyButton("Hash", a.Transaction.Hex).Flat()
+	}
+	return nil
+}
+
+// statusWord writes a status such as needs_reprepare for a person.
+func statusWord(status string) string {
+	words := strings.NewReplacer("_", " ", "-", " ").Replace(owner.Plain(status, 24))
+	return strings.TrimSuffix(look.Sentence(errors.New(words)), ".")
+}
+
+func statusTone(status string) look.Tone {
+	switch strings.ToLower(status) {
+	case "completed", "filled", "confirmed":
+		return look.Good
+	case "failed", "denied", "reverted":
+		return look.Bad
+	case "declined", "discarded", "cancelled", "expired":
+		return look.Muted
+	}
+	return look.Caution
+}

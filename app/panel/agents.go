@@ -1,0 +1,40 @@
+package panel
+
+import (
+	"context"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
+
+	"chainwhisper/app/look"
+	"chainwhisper/signer/owner"
+)
+
+func (p *Panel) agents() *screen {
+	connect := look.NewButton("Connect an agent", func() { p.open(p.connect(p.to(p.agents))) }).With(theme.ContentAddIcon())
+	list := look.NewLive(p.agentList)
+	s := p.tabScreen(agentsTab, look.Parts(connect), list.Box)
+	s.update = func() { list.Set(p.state.Agents) }
+	return s
+}
+
+func (p *Panel) agentList(agents []owner.Agent) []fyne.CanvasObject {
+	if len(agents) == 0 {
+		return look.Parts(empty("No agents yet", "An agent appears here when it first calls the signer, and you are asked whether to allow it."))
+	}
+	var rows []fyne.CanvasObject
+	for _, agent := range agents {
+		presence := look.Badge("Offline", look.Muted)
+		if agent.Connected {
+			presence = look.Badge("Connected", look.Good)
+		}
+		control := fyne.CanvasObject(look.Badge("Not allowed", look.Caution))
+		if agent.Allowed {
+			control = p.action("Cut off", func(_ context.Context, c owner.Controls) error { return c.CutOff(agent.Name) })
+		}
+		rows = append(rows, line(owner.Plain(agent.Name, nameLimit), owner.Plain(agent.Process, 160), presence, control))
+	}
+	return look.Parts(look.Card(look.Divided(rows...)), look.Inset(4, 0, look.Small(
+		"Cutting an agent off declines what it has waiting and revokes its policies. An agent gives its own name: "+
+			"names keep honest agents apart, but do not stop a hostile program that runs under your account.")))
+}

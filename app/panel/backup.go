@@ -1,0 +1,62 @@
+package panel
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"chainwhisper/app/look"
+	"chainwhisper/signer/owner"
+)
+
+func (p *Panel) exportBackup() *screen {
+	current, field := p.currentPassphrase()
+	form := newPassphraseForm("A passphrase for the backup")
+	s := p.newStep("Export a backup", "One encrypted file with the key, your policies, order secrets and history. Keep it away from this computer.",
+		"Choose where to save…", look.Card(field, form.root)).backTo(p.to(p.settings))
+	s.fields(current, form.first, form.second)
+	form.onSubmit(s, func(backupPassphrase string) {
+		passphrase := current.Text
+		prepare, save := p.export(datedName("backup", "json"), func(ctx context.Context, c owner.Controls, w io.Writer) error {
+			return c.ExportBackup(ctx, w, passphrase, backupPassphrase)
+		}, p.home)
+		s.submit("Encrypting…", prepare, save)
+	})
+	return &s.screen
+}
+
+func datedName(what, extension string) string {
+	return "chainwhisper-" + what + "-" + time.Now().Format(time.DateOnly) + "." + extension
+}
+
+func (p *Panel) replaceWallet() *screen {
+	back := p.to(p.replaceWallet)
+	create, createChoice := choice("Create a wallet", "A new key, which you back up first.", func() { p.open(p.createKey(back, p.confirmReplacement)) })
+	_, importChoice := choice("Import a wallet", "A private key, a keystore file or a backup.", func() { p.open(p.importKey(back, p.confirmReplacement)) })
+	s := p.newStep("Replace the wallet", "Funds and open orders stay with the present wallet. Its policies must be revoked, and its operations finished, first.",
+		"Keep this wallet", createChoice, importChoice)
+	s.focus, s.next.OnTapped = create, p.to(p.settings)
+	return &s.screen
+}
+
+func (p *Panel) confirmReplacement(source owner.KeySource, back func()) *screen {
+	current, field := p.currentPassphrase()
+	understood := look.NewCheck("I understand that nothing moves to the new wallet, and that I need this wallet's key or backup to use it again.", false, func(bool) {})
+	s := p.newStep("Replace this wallet?", "The new key gets the same passphrase. The old key and its history stay stored on this computer.",
+		"Replace the wallet", look.Card(look.Code(p.state.Wallet.Hex()), field, understood.Row)).backTo(back)
+	s.focus, s.staysWhenReady = understood, true
+	s.fields(current)
+	s.next.OnTapped = func() {
+		if !understood.Checked {
+			s.refuse(errors.New("tick the statement first"))
+			return
+		}
+		passphrase := current.Text
+		s.submit("Replacing…", func(ctx context.Context, c owner.Controls) error { return c.ReplaceWallet(ctx, source, passphrase) }, func() {
+			p.home()
+			p.confirm("The wallet is replaced.")
+		})
+	}
+	return &s.screen
+}

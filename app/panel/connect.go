@@ -1,0 +1,129 @@
+package panel
+
+import (
+	"context"
+	"errors"
+
+	"fyne.io/fyne/v2"
+
+	"chainwhisper/app/connect"
+	"chainwhisper/app/look"
+	"chainwhisper/signer/owner"
+)
+
+type clientsView struct {
+	statuses []connect.Status
+	programs connect.Programs
+	problem  string
+}
+
+func (p *Panel) readClients(context.Context, owner.Controls) clientsView {
+	clients, programs, err := p.machine.Clients()
+	v := clientsView{programs: programs, problem: look.Sentence(err)}
+	for _, client := range clients {
+		v.statuses = append(v.statuses, client.Status(programs))
+	}
+	return v
+}
+
+func (p *Panel) connect(done func()) *screen { return &p.connectStep(done).screen }
+
+// connectStep lists the installed clients. The first that is not connected gets the focus,
+// unless one already is.
+func (p *Panel) connectStep(done func()) *step {
+	var s *step
+	var first *look.Button
+	back := func() { p.open(&s.screen) }
+	list := look.NewLive(func(v clientsView) []fyne.CanvasObject {
+		first = nil
+		if v.problem != "" {
+			return look.Parts(look.Banner(look.Bad, v.problem))
+		}
+		var rows []fyne.CanvasObject
+		connected := false
+		for _, status := range v.statuses {
+			row, button := p.clientRow(status, v.programs, back)
+			rows, connected = append(rows, row), connected || status.State == connect.Connected
+			if first == nil {
+				first = button
+			}
+		}
+		other := line("Any other MCP client", "Add the two servers to its settings by hand.", look.NewButton("Show the snippet", func() {
+			p.open(p.snippet("your client", connect.Snippet(v.programs, "my-agent"), back))
+		}))
+		if rows == nil {
+			rows = look.Parts(look.Quiet("No known client was found on this computer."))
+		}
+		parts := look.Parts(look.Card(look.Divided(append(rows, other)...)))
+		if connected {
+			first = nil
+			parts = append(parts, look.Banner(look.Accent, "Now ask your agent: “Sell 100 USDC for COTI on ChainWhisper.” You will be asked to allow the agent, and then to review the trade."))
+		}
+		return parts
+	})
+	s = p.newStep("Connect an agent", "Choose the app that your agent runs in. You see the change to its settings before it is made, and can undo it.", "Done", list.Box)
+	s.next.OnTapped = done
+	s.load = reader(p, p.readClients, func(v clientsView) {
+		unseen := !list.Box.Visible()
+		list.Set(v)
+		if unseen && first != nil && p.screen == &s.screen {
+			look.Arrange()
+			p.window.Canvas().Focus(first)
+		}
+	})
+	return s
+}
+
+func (p *Panel) clientRow(status connect.Status, programs connect.Programs, back func()) (fyne.CanvasObject, *look.Button) {
+	client := status.Client
+	propose := func(label, title, apply string, plan func() (connect.Change, error)) *look.Button {
+		var change connect.Change
+		return p.actionThen(label, func(context.Context, owner.Controls) (err error) {
+			change, err = plan()
+			return err
+		}, func() { p.open(p.clientChange(title, apply, change, back)) })
+	}
+	register := func() (connect.Change, error) { return client.Connect(programs) }
+	var button *look.Button
+	row := line(client.Name, owner.Plain(client.File, 200))
+	switch status.State {
+	case connect.Connected:
+		row.Add(look.Badge("Connected", look.Good))
+		button = propose("Undo…", "Disconnect "+client.Name, "Disconnect", client.Disconnect)
+	case connect.Outdated:
+		row.Add(look.Badge("Out of date", look.Caution))
+		button = propose("Update…", "Update "+client.Name, "Update", register)
+	case connect.Unreadable:
+		row = line(client.Name, look.Sentence(errors.New(status.Advice)), look.Badge("Unreadable", look.Bad))
+		button = look.NewButton("Snippet", func() { p.open(p.snippet(client.Name, client.Snippet(programs), back)) })
+	default:
+		button = propose("Connect…", "Connect "+client.Name, "Connect", register)
+	}
+	row.Add(look.Fixed(110, 0, button))
+	return row, button
+}
+
+func (p *Panel) clientChange(title, apply string, change connect.Change, back func()) *screen {
+	var rows []fyne.CanvasObject
+	for _, step := range change.Steps {
+		command := look.Code("")
+		command.Say(step.Command, look.Muted)
+		rows = append(rows, look.Column(4, look.Strong(statusWord(string(step.Action))+" the server “"+step.Server+"”"), command))
+	}
+	s := p.newStep(title, "Only these entries change. A copy of the file as it is now is kept beside it.", apply,
+		look.Card(look.Labelled("File", look.Code(owner.Plain(change.Client.File, 300))), look.Line(), look.Divided(rows...))).backTo(back)
+	s.next.OnTapped = func() {
+		s.submit("Saving…", func(context.Context, owner.Controls) error {
+			_, err := change.Apply()
+			return err
+		}, func() {
+			back()
+			p.showNotice(look.Good, "Saved. "+look.Sentence(errors.New(change.Client.Restart())))
+		})
+	}
+	return &s.screen
+}
+
+func (p *Panel) snippet(client, text string, back func()) *screen {
+	return p.textStep("Connect by hand", "Add these two servers to the MCP settings of "+client+". They hold no secret.", "Copy the snippet", look.Code(text), back)
+}

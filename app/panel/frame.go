@@ -1,0 +1,188 @@
+package panel
+
+import (
+	"context"
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
+
+	"chainwhisper/app/look"
+	"chainwhisper/runtime/amount"
+	"chainwhisper/signer/owner"
+)
+
+// nameLimit is the most of an agent's name that is shown.
+const nameLimit = 48
+
+// tabScreen is a page beside the sidebar, under its name and its buttons.
+func (p *Panel) tabScreen(tab string, buttons []fyne.CanvasObject, parts ...fyne.CanvasObject) *screen {
+	header := look.Row(8, look.Title(tab).OneLine(), p.simulatedBadge(), look.Space())
+	header.Objects = append(header.Objects, buttons...)
+	page := look.Page(860, look.Inset(24, 16, look.Column(12, append(look.Parts(look.Fixed(0, 40, header)), parts...)...)))
+	return &screen{tab: tab, root: page, page: page}
+}
+
+func (p *Panel) simulatedBadge() fyne.CanvasObject {
+	badge := look.Badge("SIMULATED", look.Caution)
+	look.ShowIf(p.state.Simulated, badge)
+	return badge
+}
+
+// step is a screen with one task, which takes the whole window.
+type step struct {
+	screen
+	panel             *Panel
+	back, later, next *look.Button
+	stage, status     *look.Text
+}
+
+// newStep lays a step out. Back and Later appear once they are given somewhere to go.
+func (p *Panel) newStep(title, lead, next string, parts ...fyne.CanvasObject) *step {
+	s := &step{panel: p, stage: look.Small("").Sized(13), status: look.Small("").Sized(13)}
+	s.back = look.NewButton("Back", nil).Flat().With(theme.NavigateBackIcon())
+	s.later = look.NewButton("Later", nil).Flat()
+	s.next = look.NewButton(next, nil).Primary()
+	look.ShowIf(false, s.back, s.later, s.stage)
+	head := look.Column(4, s.stage, look.Row(10, look.Fill(look.Title(title)), p.simulatedBadge()), look.Quiet(lead))
+	s.page = look.Page(620, look.Inset(24, 28, look.Column(16, append(look.Parts(head), parts...)...)))
+	footer := look.Row(10, s.back, look.Fill(s.status.Right()), look.Fixed(0, 40, s.later), look.Fixed(220, 40, s.next))
+	s.root = look.Column(0, look.Fill(s.page), look.Line(), look.Strip(look.Inset(20, 16, footer)))
+	s.focus = s.next
+	return s
+}
+
+func (s *step) backTo(open func()) *step {
+	s.back.OnTapped = open
+	s.back.Show()
+	return s
+}
+
+func (s *step) laterTo(open func()) {
+	s.later.OnTapped = open
+	s.later.Show()
+}
+
+// fields gives the first entry the focus, and makes Enter go from each to the next and then
+// press the main button.
+func (s *step) fields(entries ...*look.Entry) {
+	entries = slices.DeleteFunc(entries, (*look.Entry).Disabled)
+	if len(entries) > 0 {
+		s.focus = entries[0]
+	}
+	for i, entry := range entries {
+		entry.OnSubmitted = func(string) {
+			for _, following := range entries[i+1:] {
+				if !following.Disabled() {
+					s.panel.window.Canvas().Focus(following)
+					return
+				}
+			}
+			s.next.Tapped(nil)
+		}
+	}
+}
+
+func (s *step) refuse(err error) { s.status.Set(look.Sentence(err), look.Bad) }
+
+// submit does the step's job, saying busy meanwhile, and then goes on or shows why not.
+func (s *step) submit(busy string, work job, then func()) {
+	look.EnableIf(false, s.next, s.back)
+	s.status.Set(busy, look.Muted)
+	s.panel.run(work, func(err error) {
+		look.EnableIf(true, s.next, s.back)
+		s.status.Set("", look.Muted)
+		switch {
+		case s.panel.screen != &s.screen:
+			s.panel.Alert(err)
+		case err == nil:
+			then()
+		case !declined(err):
+			s.refuse(err)
+		}
+	})
+}
+
+// textStep shows text for the owner to copy.
+func (p *Panel) textStep(title, lead, copyLabel string, text *look.Text, back func()) *screen {
+	s := p.newStep(title, lead, copyLabel, look.Card(text)).backTo(back)
+	s.next.OnTapped = func() {
+		fyne.CurrentApp().Clipboard().SetContent(text.String())
+		s.status.Set("Copied.", look.Good)
+	}
+	return &s.screen
+}
+
+// to returns a function that builds a screen and opens it.
+func (p *Panel) to(build func() *screen) func() { return func() { p.open(build()) } }
+
+// empty stands in for a list with nothing in it.
+func empty(heading, text string, buttons ...fyne.CanvasObject) fyne.CanvasObject {
+	body := look.Column(6, look.Heading(heading).Centred(), look.Quiet(text).Centred())
+	if len(buttons) > 0 {
+		body.Add(look.Inset(0, 6, centre(buttons...)))
+	}
+	return look.Card(look.Inset(24, 22, body))
+}
+
+func centre(objects ...fyne.CanvasObject) fyne.CanvasObject {
+	return look.Row(8, look.Space(), look.Row(8, objects...), look.Space())
+}
+
+// line is a list's row: a name over its explanation, and controls on the right.
+func line(name, detail string, controls ...fyne.CanvasObject) *fyne.Container {
+	text := look.Column(1, look.Strong(name))
+	if detail != "" {
+		text.Objects = append(text.Objects, look.Quiet(detail).Sized(13))
+	}
+	return look.Row(8, append(look.Parts(look.Fill(text)), controls...)...)
+}
+
+func listCard(heading string, rows ...fyne.CanvasObject) fyne.CanvasObject {
+	return look.Card(look.Heading(heading), look.Divided(rows...))
+}
+
+// banner is a Live's build function for a sentence that may be "".
+func banner(tone look.Tone) func(string) []fyne.CanvasObject {
+	return func(text string) []fyne.CanvasObject {
+		if text == "" {
+			return nil
+		}
+		return look.Parts(look.Banner(tone, text))
+	}
+}
+
+func dollars(value *big.Rat) string {
+	text := value.FloatString(2)
+	if digits, negative := strings.CutPrefix(text, "-"); negative && digits != "0.00" {
+		return "-$" + amount.Group(digits)
+	}
+	return "$" + amount.Group(strings.TrimPrefix(text, "-"))
+}
+
+func moment(t time.Time) string {
+	if t.Year() != time.Now().Year() {
+		return t.Local().Format("2 Jan 2006, 15:04")
+	}
+	return t.Local().Format("2 Jan, 15:04")
+}
+
+func count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}
+
+func agentName(name string) string { return "“" + owner.Plain(name, nameLimit) + "”" }
+
+// keychainReader asks why no keychain can be used, if that is so. It asks once, as a locked
+// keychain may prompt the owner each time.
+func (p *Panel) keychainReader(show func(problem string)) func() {
+	return sync.OnceFunc(reader(p, func(ctx context.Context, c owner.Controls) string { return c.KeychainProblem(ctx) }, show))
+}

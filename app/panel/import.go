@@ -1,0 +1,110 @@
+package panel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
+
+	"chainwhisper/app/look"
+	"chainwhisper/signer/owner"
+)
+
+const keyLength = 64
+
+// keyDigits reads a private key as people paste one: with or without 0x, quotes, spaces and
+// invisible marks. Its errors never repeat the text.
+func keyDigits(text string) (string, error) {
+	digits := strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, text)
+	digits = strings.TrimPrefix(strings.Trim(digits, `"'“”‘’`), "0x")
+	switch isHex := strings.Trim(digits, "0123456789abcdef") == ""; {
+	case digits == "":
+		return "", errors.New("enter the key first")
+	case !isHex && len(strings.Fields(text)) >= 12 && len(strings.Fields(text))%3 == 0:
+		return "", errors.New("that looks like a recovery phrase. Export the account's private key from your wallet instead")
+	case !isHex:
+		return "", errors.New("a key holds only the digits 0 to 9 and the letters a to f")
+	case len(digits) == 40:
+		return "", errors.New("that is an address, not a private key")
+	case len(digits) != keyLength:
+		return "", fmt.Errorf("a key has %d letters and digits, and this has %d", keyLength, len(digits))
+	}
+	return digits, nil
+}
+
+func (p *Panel) importKey(back func(), take keyTaker) *screen {
+	const fromKey, fromFile = "Private key", "File"
+	key, path, filePassphrase := look.NewSecret("64 letters and digits, with or without 0x"), look.NewEntry("The file's path"), look.NewSecret("Only for a keystore or a backup")
+	browse := look.NewButton("Browse…", func() { p.chooseFile(path.SetText) }).With(theme.FolderOpenIcon())
+	keyForm := look.Labelled("Private key", key)
+	fileForm := look.Column(12, look.Labelled("Keystore, backup, signer.env or JSON settings", look.Row(8, look.Fill(path), browse)), look.Labelled("The file's passphrase", filePassphrase))
+	fileForm.Hide()
+	kinds := look.Segments([]string{fromKey, fromFile}, fromKey, func(kind string) {
+		look.ShowIf(kind == fromKey, keyForm)
+		look.ShowIf(kind == fromFile, fileForm)
+	})
+	var s *step
+	goOn := func(source owner.KeySource) { p.open(take(source, func() { p.open(&s.screen) })) }
+	found := look.NewLive(func(found *owner.FoundKey) []fyne.CanvasObject {
+		if found == nil || found.Address == p.state.Wallet {
+			return nil
+		}
+		use := look.NewButton("Use this key", func() { goOn(owner.KeySource{Found: true}) })
+		return look.Parts(look.Card(line("A key is already on this computer", "In "+owner.Plain(found.Source, 200), use), look.Code(found.Address.Hex())))
+	})
+	s = p.newStep("Import a wallet", "Use a wallet that holds only what you want your agents to trade.", "Continue",
+		look.Card(kinds, keyForm, fileForm), found.Box).backTo(back)
+	s.fields(path, filePassphrase)
+	s.fields(key)
+	s.load = p.foundKeyReader(found.Set)
+	s.next.OnTapped = func() {
+		if fileForm.Visible() {
+			source, name := owner.KeySource{FilePassphrase: filePassphrase.Text}, path.Text
+			s.submit("Reading the file…", func(context.Context, owner.Controls) (err error) {
+				source.File, err = readKeyFile(name)
+				return err
+			}, func() { goOn(source) })
+			return
+		}
+		digits, err := keyDigits(key.Text)
+		s.refuse(err)
+		if err == nil {
+			forgetClipboard(digits)
+			goOn(owner.KeySource{Hex: digits})
+		}
+	}
+	return p.numbered(s)
+}
+
+// foundKeyReader looks for a key that the npm package left in the clear.
+func (p *Panel) foundKeyReader(show func(*owner.FoundKey)) func() {
+	return reader(p, func(_ context.Context, c owner.Controls) *owner.FoundKey {
+		if found, ok := c.FoundKey(); ok {
+			return &found
+		}
+		return nil
+	}, show)
+}
+
+// removeFoundKey offers to take the wallet's key out of the file that it was found in.
+func (p *Panel) removeFoundKey(found owner.FoundKey, then func()) *screen {
+	s := p.newStep("Remove the unprotected copy", "Your key is now stored safely, but a plain copy is still in this file, where any agent with a shell can read it.",
+		"Remove the key from it",
+		look.Card(look.Code(owner.Plain(found.Source, 300))),
+		look.Banner(look.Accent, "Only the key is taken out, and the npm package can then no longer sign. If this is your only other copy, export a backup from Settings first."))
+	s.laterTo(then)
+	s.focus = s.later
+	s.next.OnTapped = func() {
+		s.submit("Removing…", func(_ context.Context, c owner.Controls) error { return c.RemoveFoundKey() }, then)
+	}
+	return &s.screen
+}

@@ -1,0 +1,207 @@
+package panel
+
+import (
+	"context"
+	"errors"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
+
+	"chainwhisper/app/look"
+	"chainwhisper/signer/owner"
+)
+
+// recentCount is how many activities the overview shows.
+const recentCount = 5
+
+func (p *Panel) overview() *screen {
+	problem, halt := look.NewLive(banner(look.Bad)), look.NewLive(p.haltBanner)
+	exposed := look.NewLive(p.exposedKeyBanner)
+	waiting, attention := look.NewLive(p.waitingCard), look.NewLive(p.attentionCard)
+	wallet, todo := look.NewLive(p.walletCard), look.NewLive(p.todoCard)
+	policies, balances := look.NewLive(p.policySummary), newBalances()
+	recent := look.NewLive(func(activities []owner.Activity) []fyne.CanvasObject {
+		if len(activities) == 0 {
+			return nil
+		}
+		return look.Parts(listCard("Recent activity", p.activityRows(activities)...))
+	})
+	s := p.tabScreen(overviewTab, nil, problem.Box, halt.Box, exposed.Box, waiting.Box, wallet.Box, attention.Box, todo.Box, policies.Box, balances.live.Box, recent.Box)
+	s.update = func() {
+		problem.Set(p.state.Problem)
+		halt.Set(haltView{p.state.Stopped, p.state.Paused, p.state.PauseReason})
+		waiting.Set(p.waitingRequests())
+		attention.Set(p.state.Attention)
+		wallet.Set(p.walletView())
+		todo.Set(p.todoView())
+		policies.Set(p.state.Policies)
+		balances.show(p.holdings)
+	}
+	readHoldings, readFound := p.holdingsReader(), p.foundKeyReader(exposed.Set)
+	readRecent := reader(p, func(ctx context.Context, c owner.Controls) historyPage { return readHistory(ctx, c, "") }, func(page historyPage) {
+		// The activity tab says why history cannot be read; here the last good page stays.
+		if page.problem == "" {
+			recent.Set(page.activities[:min(recentCount, len(page.activities))])
+		}
+	})
+	s.load = func() {
+		readHoldings()
+		readRecent()
+		readFound()
+	}
+	return s
+}
+
+type haltView struct {
+	stopped, paused bool
+	reason          string
+}
+
+func (p *Panel) haltBanner(v haltView) []fyne.CanvasObject {
+	if v.reason != "" {
+		v.reason = " " + look.Sentence(errors.New(v.reason))
+	}
+	orders := look.NewButton("See orders", p.to(p.orders))
+	switch {
+	case v.stopped:
+		return look.Parts(look.Banner(look.Bad, "Agents are stopped until you clear it. Open orders can still be filled."+v.reason, orders))
+	case v.paused:
+		return look.Parts(look.Banner(look.Caution, "Autonomy is paused. Open orders can still be filled."+v.reason, orders))
+	}
+	return nil
+}
+
+func (p *Panel) exposedKeyBanner(found *owner.FoundKey) []fyne.CanvasObject {
+	if found == nil || found.Address != p.state.Wallet {
+		return nil
+	}
+	text := "A plain copy of this wallet's key is in " + owner.Plain(found.Source, 200) + ", where an agent can read it."
+	if !found.Removable {
+		return look.Parts(look.Banner(look.Caution, text))
+	}
+	return look.Parts(look.Banner(look.Caution, text, look.NewButton("Remove…", func() { p.open(p.removeFoundKey(*found, p.home)) })))
+}
+
+type waitingRequest struct {
+	id           int
+	title, agent string
+}
+
+func (p *Panel) waitingRequests() []waitingRequest {
+	var waiting []waitingRequest
+	for _, request := range p.controls.Desk().Requests() {
+		if request.Progress == nil {
+			waiting = append(waiting, waitingRequest{request.ID, request.Title, request.Agent})
+		}
+	}
+	return waiting
+}
+
+func (p *Panel) waitingCard(waiting []waitingRequest) []fyne.CanvasObject {
+	if len(waiting) == 0 {
+		return nil
+	}
+	var rows []fyne.CanvasObject
+	for _, request := range waiting[:min(recentCount, len(waiting))] {
+		asker := "You started this"
+		if request.agent != "" {
+			asker = "Agent " + agentName(request.agent)
+		}
+		rows = append(rows, line(request.title, asker, look.NewButton("Review", func() { p.actions.Review(request.id) }).Primary()))
+	}
+	return look.Parts(listCard(count(len(waiting), "request waits for you", "requests wait for you"), rows...))
+}
+
+type walletView struct {
+	address, network, total, totalNote string
+	node, key, privacy                 health
+}
+
+type health struct {
+	text string
+	tone look.Tone
+}
+
+func (p *Panel) walletView() walletView {
+	v := walletView{address: p.state.Wallet.Hex(), network: p.state.Network}
+	v.total, v.totalNote = total(p.holdings)
+	switch {
+	case p.holdings.Stale != "":
+		v.node = health{"Balances stale", look.Caution}
+	case p.holdings.ReadAt.IsZero():
+		v.node = health{"Connecting…", look.Muted}
+	default:
+		v.node = health{"Connected", look.Good}
+	}
+	switch {
+	case p.state.Simulated:
+		v.key = health{"Pretend money", look.Muted}
+	case !p.state.HasPassphrase:
+		v.key = health{"No passphrase", look.Caution}
+	case p.state.InKeychain:
+		v.key = health{"Key in the keychain", look.Good}
+	default:
+		v.key = health{"No keychain: key in a private file", look.Caution}
+	}
+	v.privacy = health{"Private trading off", look.Muted}
+	if p.state.PrivacyReady {
+		v.privacy = health{"Private trading ready", look.Good}
+	}
+	return v
+}
+
+func (p *Panel) walletCard(v walletView) []fyne.CanvasObject {
+	worth := look.Column(0, look.Quiet(v.network).Sized(13), look.Figure(v.total).Sized(30))
+	if v.totalNote != "" {
+		worth.Add(look.Small(v.totalNote))
+	}
+	top := look.Row(8, look.Fill(worth))
+	// Nothing invites real funds to a simulated wallet.
+	if !p.state.Simulated {
+		top.Add(look.NewButton("Receive", p.to(p.receive)).With(theme.DownloadIcon()))
+	}
+	badges := look.Row(6)
+	for _, h := range []health{v.node, v.key, v.privacy} {
+		badges.Add(look.Badge(h.text, h.tone))
+	}
+	address := look.Row(2, look.Code(v.address).Toned(look.Muted).OneLine(), look.CopyButton("", func() string { return v.address }).Flat())
+	return look.Parts(look.Card(look.Column(2, top, address), badges))
+}
+
+// todoView is which steps of setting up are still to do.
+type todoView struct{ fund, privacy, connect bool }
+
+func (p *Panel) todoView() todoView {
+	_, funded := p.cotiBalance()
+	return todoView{fund: !funded && !p.holdings.ReadAt.IsZero(), privacy: !p.state.PrivacyReady, connect: len(p.state.Agents) == 0}
+}
+
+func (p *Panel) todoCard(v todoView) []fyne.CanvasObject {
+	// Private trading is optional: once the rest is done, Settings offers it.
+	if !v.fund && !v.connect {
+		return nil
+	}
+	var rows []fyne.CanvasObject
+	if v.fund {
+		rows = append(rows, line("Fund the wallet", "It needs COTI to pay network fees.", look.NewButton("Show the address", p.to(p.receive))))
+	}
+	if v.privacy {
+		rows = append(rows, line("Enable private trading", "For encrypted balances and hidden orders.", look.NewButton("Enable…", p.to(p.privacy))))
+	}
+	if v.connect {
+		rows = append(rows, line("Connect an agent", "No agent has called yet. Once connected, ask it to check its ChainWhisper balances.",
+			look.NewButton("Connect…", func() { p.open(p.connect(p.home)) })))
+	}
+	return look.Parts(listCard("Finish setting up", rows...))
+}
+
+func (p *Panel) policySummary(policies []owner.Policy) []fyne.CanvasObject {
+	if len(policies) == 0 {
+		return nil
+	}
+	var rows []fyne.CanvasObject
+	for _, policy := range policies {
+		rows = append(rows, p.policyLine(policy))
+	}
+	return look.Parts(listCard("Policies", rows...))
+}

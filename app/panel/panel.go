@@ -1,0 +1,315 @@
+// Package panel is the app's main window: first run, unlocking and the control panel.
+// Each screen has a file. The screens hold no state of the wallet's; they show the signer's.
+package panel
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
+	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/app/connect"
+	"chainwhisper/app/look"
+	"chainwhisper/runtime/fault"
+	"chainwhisper/signer/owner"
+)
+
+// What a test that drives the real window can rely on, at scale 1.
+//
+// The welcome screen has the focus on paper trading; Tab goes on to creating and importing
+// a wallet. Every later step opens with the focus on its first field, or else on its main
+// button, and Enter in the last field presses that button. The main button's centre is
+// NextRight and NextUp from the window's bottom right corner, and "Later" is at LaterRight.
+const (
+	Title         = "ChainWhisper"
+	Width, Height = 900, 620
+
+	NextRight, LaterRight, NextUp = 130, 290, 36
+	// The centres of the welcome screen's choices, from the top left of a window of the first size.
+	ChoiceX, PaperY, CreateY, ImportY = 450, 270, 364, 458
+)
+
+const (
+	// pollEvery is how often an open window reads the chain when nothing else has changed.
+	pollEvery = 31 * time.Second
+	// settleFor gathers a burst of changes into one reading.
+	settleFor = time.Second
+)
+
+// Machine is what the panel does on this computer without the signer.
+type Machine struct {
+	NewKey          func() (hex string, address common.Address)
+	StartsAtLogin   func() bool
+	SetStartAtLogin func(on bool) error
+	// Clients returns the MCP clients that are installed, and what they must run.
+	Clients func() ([]connect.Client, connect.Programs, error)
+}
+
+// Actions is what the panel asks of the rest of the app.
+type Actions struct {
+	Review   func(id int)
+	SetPaper func(on bool, done func(error))
+	Quit     func()
+}
+
+// screen is what fills the window, or the part of it beside the sidebar if it has a tab.
+type screen struct {
+	tab        string
+	root, page *fyne.Container
+	focus      fyne.Focusable
+	// update shows the panel's state, and load starts reading what is not in it.
+	update, load func()
+	// leave is called when another screen takes over.
+	leave func()
+	// staysWhenReady is set on a screen that unlocks the wallet and then goes on by itself.
+	staysWhenReady bool
+}
+
+// Panel is the main window. Use it on the UI thread.
+type Panel struct {
+	window  fyne.Window
+	machine Machine
+	actions Actions
+
+	ctx      context.Context
+	controls owner.Controls
+	paper    bool
+	state    owner.State
+	// holdings is the last reading, kept so that a screen need not open empty.
+	holdings owner.Holdings
+
+	visible, pinned bool
+	screen          *screen
+	sidebar         *sidebar
+	body, notice    *fyne.Container
+	poll, fade      look.Timer
+	loadDue         bool
+}
+
+// New returns the panel, hidden. It builds nothing until it is first shown.
+func New(app fyne.App, machine Machine, actions Actions) *Panel {
+	p := &Panel{window: app.NewWindow(Title), machine: machine, actions: actions}
+	p.window.SetPadded(false)
+	p.window.SetCloseIntercept(p.Dismiss)
+	return p
+}
+
+func (p *Panel) build() {
+	p.sidebar, p.body, p.notice = newSidebar(p), look.Stack(), look.Stack()
+	p.notice.Hide()
+	p.window.SetContent(look.Fixed(620, 340, look.Columns(0, p.sidebar.root, look.Fill(look.Column(0, p.notice, look.Fill(p.body))))))
+	p.window.Resize(fyne.NewSize(Width, Height))
+	p.window.CenterOnScreen()
+	p.window.Canvas().SetOnTypedKey(func(event *fyne.KeyEvent) { look.ScrollKey(p.screen.page, event.Name) })
+}
+
+// Attach makes the panel show a signer, until ctx ends.
+func (p *Panel) Attach(ctx context.Context, controls owner.Controls, paper bool) {
+	p.ctx, p.controls, p.paper = ctx, controls, paper
+	p.state, p.holdings = controls.State(), owner.Holdings{}
+	if p.screen != nil {
+		p.home()
+	}
+}
+
+// Refresh shows a new state.
+func (p *Panel) Refresh(state owner.State) {
+	before := p.state
+	p.state = state
+	moved := state.Phase != before.Phase || state.Wallet != before.Wallet
+	if moved {
+		p.holdings = owner.Holdings{}
+	}
+	switch {
+	case p.screen == nil:
+	case moved && (!p.screen.staysWhenReady || state.Phase == owner.Locked && before.Phase == owner.Ready):
+		p.home()
+	case p.visible:
+		p.update()
+		if !p.loadDue {
+			p.loadDue = true
+			p.poll.Start(settleFor, p.load)
+		}
+	}
+}
+
+// Show opens the window where the owner left it.
+func (p *Panel) Show() {
+	p.visible = true
+	if p.screen == nil {
+		p.build()
+		p.home()
+	} else {
+		p.update()
+		p.load()
+	}
+	p.window.Show()
+	p.window.RequestFocus()
+}
+
+// SetPinned keeps the window from closing, for a desktop with no tray to come back through.
+func (p *Panel) SetPinned(pinned bool) { p.pinned = pinned }
+
+// Dismiss is what closing the window does.
+func (p *Panel) Dismiss() {
+	if p.pinned {
+		p.showNotice(look.Caution, "This desktop shows no tray icons, so this window stays open for pausing and revoking. Minimise it, or quit.",
+			look.NewButton("Quit", p.actions.Quit))
+		return
+	}
+	p.visible = false
+	p.poll.Stop()
+	p.window.Hide()
+}
+
+// home opens the first screen for the signer's phase.
+func (p *Panel) home() {
+	switch p.state.Phase {
+	case owner.NoWallet:
+		p.open(p.welcome())
+	case owner.Ready:
+		p.open(p.overview())
+	default:
+		p.open(p.unlock())
+	}
+}
+
+func (p *Panel) open(next *screen) {
+	if p.screen != nil && p.screen.leave != nil {
+		p.screen.leave()
+	}
+	p.screen = next
+	p.clearNotice()
+	p.window.Canvas().Unfocus()
+	look.ShowIf(next.tab != "", p.sidebar.root)
+	look.Put(p.body, next.root)
+	p.update()
+	if next.focus != nil {
+		p.window.Canvas().Focus(next.focus)
+	}
+	p.load()
+}
+
+func (p *Panel) update() {
+	p.sidebar.update()
+	if p.screen.update != nil {
+		p.screen.update()
+	}
+	look.Arrange()
+}
+
+func (p *Panel) load() {
+	p.loadDue = false
+	p.poll.Stop()
+	if p.visible && p.screen.load != nil {
+		p.screen.load()
+		p.poll.Start(pollEvery, p.load)
+	}
+}
+
+// declined reports whether err only says that the owner did not approve, or left.
+func declined(err error) bool {
+	return fault.Is(err, fault.ConfirmationDeclined) || errors.Is(err, context.Canceled)
+}
+
+// Alert shows an error, opening the window for it. It ignores nil and the owner's own no.
+func (p *Panel) Alert(err error) {
+	if err == nil || declined(err) {
+		return
+	}
+	if !p.visible {
+		p.Show()
+	}
+	p.showNotice(look.Bad, look.Sentence(err))
+}
+
+// confirm says for a few seconds that something went well.
+func (p *Panel) confirm(text string) {
+	p.showNotice(look.Good, text)
+	p.fade.Start(8*time.Second, p.clearNotice)
+}
+
+func (p *Panel) showNotice(tone look.Tone, text string, actions ...fyne.CanvasObject) {
+	p.fade.Stop()
+	actions = append(actions, look.NewButton("", p.clearNotice).Flat().With(theme.CancelIcon()))
+	look.Put(p.notice, look.Column(0, look.Strip(look.Inset(12, 8, look.Banner(tone, text, actions...))), look.Line()))
+	look.Arrange()
+}
+
+func (p *Panel) clearNotice() { look.Put(p.notice) }
+
+// job is a call to the signer, made off the UI thread.
+type job func(ctx context.Context, c owner.Controls) error
+
+// run does a job, and then done, unless the panel has gone over to another signer.
+func (p *Panel) run(work job, done func(error)) {
+	ctx, controls := p.ctx, p.controls
+	look.Go(func() error { return work(ctx, controls) }, func(err error) {
+		if ctx.Err() == nil {
+			p.Refresh(controls.State())
+			done(err)
+		}
+	})
+}
+
+// action returns a button that does a job, is disabled meanwhile, and shows any error.
+func (p *Panel) action(label string, work job) *look.Button {
+	return p.actionThen(label, work, func() {})
+}
+
+func (p *Panel) actionThen(label string, work job, succeeded func()) *look.Button {
+	button := look.NewButton(label, nil)
+	button.OnTapped = func() {
+		button.Disable()
+		p.run(work, func(err error) {
+			button.Enable()
+			p.Alert(err)
+			if err == nil {
+				succeeded()
+			}
+		})
+	}
+	return button
+}
+
+// reader returns a function that reads something off the UI thread and shows it. A call
+// during a reading makes one more follow it.
+func reader[T any](p *Panel, read func(context.Context, owner.Controls) T, show func(T)) func() {
+	ctx, controls := p.ctx, p.controls
+	var reading, again bool
+	var start func()
+	start = func() {
+		if again = reading; reading {
+			return
+		}
+		reading = true
+		go func() {
+			value := read(ctx, controls)
+			look.Post(func() {
+				reading = false
+				if ctx.Err() != nil {
+					return
+				}
+				show(value)
+				if again && p.visible {
+					start()
+				}
+			})
+		}()
+	}
+	return start
+}
+
+// holdingsReader keeps p.holdings fresh, and updates the screen.
+func (p *Panel) holdingsReader() func() {
+	wallet := p.state.Wallet
+	return reader(p, func(ctx context.Context, c owner.Controls) owner.Holdings { return c.Holdings(ctx) }, func(h owner.Holdings) {
+		if p.state.Phase == owner.Ready && p.state.Wallet == wallet {
+			p.holdings = h
+			p.update()
+		}
+	})
+}

@@ -1,0 +1,119 @@
+package review
+
+import (
+	"cmp"
+	"slices"
+
+	"fyne.io/fyne/v2"
+
+	"chainwhisper/app/look"
+	"chainwhisper/signer/owner"
+)
+
+// nameLimit is the most of an agent's name that is shown.
+const nameLimit = 48
+
+func head(c owner.Content, agent string) []fyne.CanvasObject {
+	title := look.Row(10, look.Fill(look.Title(c.Title)))
+	switch c.Grade() {
+	case owner.Danger:
+		title.Add(look.Badge("DANGER", look.Bad))
+	case owner.Warning:
+		title.Add(look.Badge("WARNING", look.Caution))
+	}
+	asker := look.Parts(look.Fill(look.Quiet("You started this in the app")))
+	if agent != "" {
+		asker = look.Parts(look.Quiet("Asked by the agent named").OneLine(), look.Fill(look.Strong(owner.Plain(agent, nameLimit))))
+	}
+	return look.Parts(look.Column(2, title, look.Columns(5, asker...)))
+}
+
+// findings lists the reasons for the grade, worst first.
+func findings(c owner.Content) []fyne.CanvasObject {
+	if len(c.Findings) == 0 {
+		return nil
+	}
+	tones := map[owner.Grade]look.Tone{owner.Routine: look.Accent, owner.Warning: look.Caution, owner.Danger: look.Bad}
+	worstFirst := func(a, b owner.Finding) int { return cmp.Compare(b.Grade, a.Grade) }
+	list := look.Column(6)
+	for _, finding := range slices.SortedStableFunc(slices.Values(c.Findings), worstFirst) {
+		list.Objects = append(list.Objects, look.Banner(tones[finding.Grade], finding.Text))
+	}
+	return look.Parts(list)
+}
+
+type sectionsView struct {
+	sections []owner.Section
+	exact    bool
+}
+
+func sections(view sectionsView) []fyne.CanvasObject {
+	var cards []fyne.CanvasObject
+	for _, section := range view.sections {
+		var parts []fyne.CanvasObject
+		if section.Heading != "" {
+			parts = append(parts, look.Heading(section.Heading))
+		}
+		for _, row := range section.Main {
+			parts = append(parts, look.Column(0, look.Quiet(row.Label).Sized(13), mainValue(view.value(row), len(view.sections))))
+		}
+		if len(section.Main) > 0 && len(section.Rows) > 0 {
+			parts = append(parts, look.Line())
+		}
+		if len(section.Rows) > 0 {
+			rows := look.Column(7)
+			for _, row := range section.Rows {
+				rows.Objects = append(rows.Objects, look.Pair(row.Label, look.Body(view.value(row))))
+			}
+			parts = append(parts, rows)
+		}
+		if parts != nil {
+			cards = append(cards, look.Card(parts...))
+		}
+	}
+	return cards
+}
+
+// mainValue is as large as its length, and the number of sections to read, allow.
+func mainValue(text string, sections int) *look.Text {
+	if len(text) > 34 || sections > 3 {
+		return look.Figure(text).Sized(17)
+	}
+	return look.Figure(text)
+}
+
+func (v sectionsView) value(row owner.Row) string {
+	if v.exact {
+		return cmp.Or(row.Exact, row.Value)
+	}
+	return row.Value
+}
+
+func hasExact(sections []owner.Section) bool {
+	shortened := func(row owner.Row) bool { return row.Exact != "" && row.Exact != row.Value }
+	return slices.ContainsFunc(sections, func(s owner.Section) bool {
+		return slices.ContainsFunc(s.Main, shortened) || slices.ContainsFunc(s.Rows, shortened)
+	})
+}
+
+func notes(c owner.Content) []fyne.CanvasObject {
+	if len(c.Notes) == 0 {
+		return nil
+	}
+	list := look.Column(6)
+	for _, note := range c.Notes {
+		list.Objects = append(list.Objects, look.Quiet(note).Sized(13))
+	}
+	return look.Parts(look.Inset(4, 0, list))
+}
+
+func technical(rows []owner.Row) []fyne.CanvasObject {
+	if len(rows) == 0 {
+		return nil
+	}
+	var parts []fyne.CanvasObject
+	for _, row := range rows {
+		parts = append(parts, look.Column(2, look.Small(row.Label), look.Code(cmp.Or(row.Exact, row.Value))))
+	}
+	return look.Parts(look.Card(parts...))
+}

@@ -1,0 +1,118 @@
+package review
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"fyne.io/fyne/v2"
+
+	"chainwhisper/app/look"
+	"chainwhisper/signer/owner"
+)
+
+// typingPause is how long the owner must stop typing before the request is worked out again.
+const typingPause = 350 * time.Millisecond
+
+// form is a request's fields. It is settled only while what is typed is exactly what the
+// content on the screen was worked out from.
+type form struct {
+	sheet    *sheet
+	live     *look.Live[[]owner.Field]
+	controls []fyne.Disableable
+
+	typed, revised owner.Values
+	revising       bool
+	// problem is why the signer refused what is typed.
+	problem error
+	pause   look.Timer
+}
+
+func newForm(s *sheet) *form {
+	f := &form{sheet: s, typed: owner.Values{}, revised: owner.Values{}}
+	f.live = look.NewLive(f.build)
+	return f
+}
+
+// show keeps what is typed, and the controls too unless the fields themselves differ.
+func (f *form) show(fields []owner.Field) {
+	fields = slices.Clone(fields)
+	for i, field := range fields {
+		if _, known := f.typed[field.Name]; !known {
+			f.typed[field.Name], f.revised[field.Name] = field.Value, field.Value
+		}
+		fields[i].Value = ""
+	}
+	f.live.Set(fields)
+}
+
+func (f *form) build(fields []owner.Field) []fyne.CanvasObject {
+	f.controls = nil
+	var rows []fyne.CanvasObject
+	for _, field := range fields {
+		rows = append(rows, f.buildField(field))
+	}
+	if rows == nil {
+		return nil
+	}
+	return look.Parts(look.Card(rows...))
+}
+
+func (f *form) buildField(field owner.Field) fyne.CanvasObject {
+	if field.Toggle {
+		check := look.NewCheck(field.Label, f.typed[field.Name] == "true", func(on bool) { f.onEdit(field.Name, strconv.FormatBool(on)) })
+		f.controls = append(f.controls, check)
+		return check.Row
+	}
+	entry := look.NewEntry("")
+	entry.Text = f.typed[field.Name]
+	entry.OnChanged = func(text string) { f.onEdit(field.Name, text) }
+	f.controls = append(f.controls, entry)
+	return look.Row(10, look.Fill(look.Body(field.Label)), look.Fixed(160, 0, entry), look.Fixed(70, 0, look.Quiet(field.Unit).Sized(13)))
+}
+
+func (f *form) enable(on bool) { look.EnableIf(on, f.controls...) }
+
+func (f *form) settled() bool { return !f.revising && maps.Equal(f.typed, f.revised) }
+
+func (f *form) onEdit(name, value string) {
+	f.typed[name], f.problem = value, nil
+	f.pause.Start(typingPause, f.revise)
+	f.sheet.showFooter()
+	look.Arrange()
+}
+
+// revise sends what is typed to the signer, one set of values at a time.
+func (f *form) revise() {
+	if f.revising || f.settled() {
+		return
+	}
+	f.revising = true
+	desk, id, sent := f.sheet.window.desk, f.sheet.request.ID, maps.Clone(f.typed)
+	look.Go(func() error { return desk.Revise(id, maps.Clone(sent)) }, func(err error) {
+		if !f.sheet.current() {
+			return
+		}
+		f.revising = false
+		if err == nil {
+			maps.Copy(f.revised, sent)
+		}
+		if typedSince := !f.holds(sent); typedSince {
+			f.pause.Start(typingPause, f.revise)
+		} else if !errors.Is(err, owner.ErrGone) {
+			f.problem = err
+		}
+		f.sheet.window.Refresh()
+	})
+}
+
+func (f *form) holds(values owner.Values) bool {
+	for name, value := range values {
+		if f.typed[name] != value {
+			return false
+		}
+	}
+	return true
+}

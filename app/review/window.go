@@ -1,0 +1,220 @@
+// Package review is the one window in which the owner answers every request.
+//
+// Nothing in it has the focus when a request appears, and there is no default button. The
+// approve button is inert for Delay after the request, its revision or its place in the
+// window changes, and after every key that is plainly meant for another window.
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/driver/desktop"
+
+	"chainwhisper/app/look"
+	"chainwhisper/signer/owner"
+)
+
+// What a test that drives the real window can rely on. Offsets are from the window's
+// bottom right corner to a control's centre, at scale 1, whatever the request says. Close,
+// which replaces the buttons, is where Approve was. Shift+Tab from nothing focused reaches
+// Approve once it is enabled, and Space or Enter then presses it.
+const (
+	Title = "ChainWhisper: review"
+	Delay = 800 * time.Millisecond
+
+	ApproveRight, DeclineRight, ButtonsUp = 150, 400, 38
+	PassphraseRight, PassphraseUp         = 260, 88
+)
+
+const (
+	width, height = 520, 640
+	// lingerFor is how long a request that ended well stays on the screen.
+	lingerFor = 8 * time.Second
+	// hurryAt is when the time left turns amber.
+	hurryAt = 30 * time.Second
+)
+
+// Window shows a desk's requests one at a time. Use it on the UI thread.
+type Window struct {
+	desk   *owner.Desk
+	window fyne.Window
+	root   *fyne.Container
+	// sheet is the request on the screen, or nil while the window is hidden.
+	sheet *sheet
+	// chosen is the request that the owner asked to see, or 0.
+	chosen int
+
+	simulated  fyne.CanvasObject
+	place      *look.Text
+	timeLeft   *look.Text
+	declineAll *look.Button
+	body       *fyne.Container
+	clock      look.Timer
+}
+
+// New returns the window, hidden. It takes no graphics memory until it is first shown.
+func New(app fyne.App) *Window {
+	w := &Window{window: app.NewWindow(Title)}
+	w.window.SetPadded(false)
+	w.window.SetCloseIntercept(w.Dismiss)
+	return w
+}
+
+func (w *Window) build() {
+	w.simulated = look.Badge("SIMULATED", look.Caution)
+	w.place = look.Small("").Sized(13).OneLine()
+	w.timeLeft = look.Small("").Sized(13).Right()
+	w.declineAll = look.NewButton("Decline all", w.onDeclineAll).Flat()
+	w.body = look.Stack()
+	bar := look.Row(10, w.simulated, w.place, w.declineAll, look.Fill(w.timeLeft))
+	w.root = look.Fixed(440, 320, look.Column(0, look.Strip(look.Fixed(0, 42, look.Inset(20, 0, bar))), look.Line(), look.Fill(w.body)))
+	w.window.SetContent(w.root)
+	w.window.Resize(fyne.NewSize(width, height))
+	w.window.CenterOnScreen()
+	w.window.Canvas().SetOnTypedKey(w.onKey)
+}
+
+// Attach makes the window serve a desk.
+func (w *Window) Attach(desk *owner.Desk) {
+	w.hide()
+	w.desk, w.chosen = desk, 0
+	w.Refresh()
+}
+
+// Open brings the window to the front, on the given request if that still waits.
+func (w *Window) Open(id int) {
+	w.chosen = id
+	w.Refresh()
+	if w.sheet != nil {
+		w.sheet.disarm()
+		w.window.Show()
+		w.window.RequestFocus()
+	}
+}
+
+// Refresh shows the desk as it is now.
+func (w *Window) Refresh() {
+	requests := w.desk.Requests()
+	if len(requests) == 0 {
+		w.hide()
+		return
+	}
+	if w.root == nil {
+		w.build()
+	}
+	request := slices.MinFunc(requests, func(a, b owner.Request) int { return cmp.Compare(w.rank(a), w.rank(b)) })
+	fresh := w.sheet == nil || w.sheet.request.ID != request.ID
+	if fresh {
+		w.dropSheet()
+		w.sheet = newSheet(w, request)
+		look.Put(w.body, w.sheet.root)
+	}
+	w.sheet.show(request)
+	w.showPlace(request, requests)
+	w.tick()
+	look.Arrange()
+	if fresh && request.Progress == nil {
+		w.window.Show()
+		w.window.RequestFocus()
+		// The delay counts from when the request can be seen: a first window is slow to open.
+		w.sheet.disarm()
+	}
+}
+
+// rank orders requests for the screen, lowest first and then oldest first. What the owner
+// started goes before what agents ask, and anything that waits before anything in progress.
+func (w *Window) rank(r owner.Request) int {
+	current := w.sheet != nil && w.sheet.request.ID == r.ID
+	switch waits := r.Progress == nil; {
+	case waits && r.ID == w.chosen:
+		return 0
+	case waits && r.Agent == "":
+		return 1
+	case waits && current:
+		return 2
+	case waits:
+		return 3
+	case current:
+		return 4
+	}
+	return 5
+}
+
+func (w *Window) showPlace(request owner.Request, requests []owner.Request) {
+	waiting := slices.DeleteFunc(requests, func(r owner.Request) bool { return r.Progress != nil })
+	place := "Approved"
+	if i := slices.IndexFunc(waiting, func(r owner.Request) bool { return r.ID == request.ID }); i >= 0 {
+		place = fmt.Sprintf("Request %d of %d", i+1, len(waiting))
+	}
+	w.place.Set(place, look.Muted)
+	look.ShowIf(request.Simulated, w.simulated)
+	look.ShowIf(len(waiting) > 1, w.declineAll)
+}
+
+func (w *Window) tick() {
+	if w.sheet.request.Progress != nil {
+		w.clock.Stop()
+		w.timeLeft.Set("", look.Muted)
+		return
+	}
+	left := max(0, time.Until(w.sheet.request.Deadline)).Round(time.Second)
+	tone := look.Muted
+	if left <= hurryAt {
+		tone = look.Caution
+	}
+	w.timeLeft.Set(fmt.Sprintf("%d:%02d left", left/time.Minute, left%time.Minute/time.Second), tone)
+	w.clock.Start(time.Second, w.tick)
+}
+
+func (w *Window) dropSheet() {
+	if w.sheet != nil {
+		w.sheet.stop()
+		w.sheet = nil
+		w.window.Canvas().Unfocus()
+	}
+}
+
+func (w *Window) hide() {
+	if w.sheet != nil {
+		w.dropSheet()
+		w.clock.Stop()
+		w.window.Hide()
+		look.Put(w.body)
+	}
+}
+
+// Dismiss is what closing the window does: it declines the request on the screen, or puts
+// one that is in progress away.
+func (w *Window) Dismiss() {
+	if w.sheet != nil {
+		w.desk.Decline(w.sheet.request.ID)
+		w.Refresh()
+	}
+}
+
+func (w *Window) onDeclineAll() {
+	for _, request := range w.desk.Requests() {
+		if request.Progress == nil {
+			w.desk.Decline(request.ID)
+		}
+	}
+	w.Refresh()
+}
+
+// onKey gets the keys that no control wants. Unless they move about the window, the owner
+// is typing into another one, where a Tab and a space may come next.
+func (w *Window) onKey(event *fyne.KeyEvent) {
+	if w.sheet == nil || look.ScrollKey(w.sheet.page, event.Name) || event.Name == fyne.KeyTab || isShift(event.Name) {
+		return
+	}
+	w.window.Canvas().Unfocus()
+	w.sheet.disarm()
+}
+
+func isShift(key fyne.KeyName) bool {
+	return key == desktop.KeyShiftLeft || key == desktop.KeyShiftRight
+}
