@@ -1,0 +1,108 @@
+// Package market fills a sandbox chain with orders, and keeps them alive for paper trading.
+// Call Seed for the small default market and then Run to move it, or SeedOrders for a still
+// book of an exact size.
+//
+// Its traders are given whatever they are about to spend, so they never run out.
+package market
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/big"
+	"math/rand/v2"
+	"time"
+
+	"chainwhisper/runtime/amount"
+	"chainwhisper/sandbox/chain"
+	"chainwhisper/sandbox/feed"
+)
+
+const (
+	stepInterval = 5 * time.Second
+	// A price moves by at most strideBps a step, and stays within rangeBps of where a sandbox starts.
+	strideBps = 10
+	rangeBps  = 1500
+)
+
+// Market is the scripted side of one chain. It is not safe for concurrent use.
+type Market struct {
+	chain  *chain.Chain
+	random *rand.Rand
+	quotes []*quote
+	taker  trader
+}
+
+// Seed opens the default market: one-off, recurring, private-token and hidden orders in several pairs.
+func Seed(c *chain.Chain) (*Market, error) {
+	m := &Market{chain: c, random: seeded(), quotes: defaultQuotes(c), taker: newTrader(c, "taker", 0)}
+	for _, q := range m.quotes {
+		if err := q.open(c.Prices(), nil); err != nil {
+			return nil, fmt.Errorf("seeding %s/%s: %w", q.base, q.counter, err)
+		}
+	}
+	return m, nil
+}
+
+// Run makes a step every five seconds, and returns nil when ctx ends.
+func (m *Market) Run(ctx context.Context) error {
+	ticker := time.NewTicker(stepInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+			if err := m.Step(); err != nil && ctx.Err() == nil {
+				return err
+			}
+		}
+	}
+}
+
+// Step moves the prices once, lets the makers requote, and then lets the taker trade.
+func (m *Market) Step() error {
+	if err := m.chain.SetPrices(m.walk(m.chain.Prices())); err != nil {
+		return fmt.Errorf("moving the prices: %w", err)
+	}
+	prices := m.chain.Prices()
+	for _, q := range m.quotes {
+		if err := unlessReverted(q.maintain(prices)); err != nil {
+			return fmt.Errorf("requoting %s/%s: %w", q.base, q.counter, err)
+		}
+	}
+	if err := m.take(prices); err != nil {
+		return fmt.Errorf("taking orders: %w", err)
+	}
+	return nil
+}
+
+// walk returns the next prices. The dollar coins stay put, and a price outside its range turns back.
+func (m *Market) walk(prices feed.Prices) feed.Prices {
+	next := feed.Prices{}
+	for _, symbol := range []string{"COTI", "gCOTI", "WISP", "wADA", "WETH", "WBTC"} {
+		start := feed.DefaultPrices()[symbol]
+		stride := m.random.Int64N(2*strideBps+1) - strideBps
+		switch moved := shifted(prices[symbol], stride); {
+		case moved.Cmp(shifted(start, rangeBps)) > 0:
+			stride = -strideBps
+		case moved.Cmp(shifted(start, -rangeBps)) < 0:
+			stride = strideBps
+		}
+		// Rounding keeps the fraction from growing with every step.
+		scaled := new(big.Rat).Mul(shifted(prices[symbol], stride), big.NewRat(1e12, 1))
+		next[symbol] = new(big.Rat).SetFrac(amount.Floor(scaled), big.NewInt(1e12))
+	}
+	return next
+}
+
+// unlessReverted drops a contract's refusal: the user may always get to an order first.
+func unlessReverted(err error) error {
+	if _, refused := errors.AsType[*chain.Revert](err); refused {
+		return nil
+	}
+	return err
+}
+
+// seeded returns the same sequence on every run, so that a failure can be replayed.
+func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 1)) }
