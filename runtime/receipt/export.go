@@ -1,0 +1,44 @@
+package receipt
+
+import (
+	"bufio"
+	"io"
+	"iter"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+)
+
+// The fields of an export.
+const (
+	entriesField = "entries"
+	headField    = "head"
+)
+
+// Export writes a whole log, one entry a line, and a signed head that counts the entries and
+// names the last. If reading the log fails, what was written has no head and never verifies.
+func (s Sealer) Export(w io.Writer, at time.Time, log iter.Seq2[Sealed, error]) error {
+	out := bufio.NewWriter(w)
+	write := func(lead string, data []byte) {
+		_, _ = out.WriteString(lead) // Flush returns the first error.
+		_, _ = out.Write(data)
+	}
+	var count uint64
+	var last common.Hash
+	write(`{"`+entriesField+`":[`, nil)
+	separator := "\n"
+	for entry, err := range log {
+		if err != nil {
+			return err
+		}
+		write(separator, entry.JSON)
+		count, last, separator = count+1, entry.Hash, ",\n"
+	}
+	head, err := s.Seal(Entry{Type: HeadEntry, At: at, Previous: last, Count: count})
+	if err != nil {
+		return err
+	}
+	write("\n],\n\""+headField+`":`, head.JSON)
+	write("}\n", nil)
+	return out.Flush()
+}

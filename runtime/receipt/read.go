@@ -1,0 +1,164 @@
+package receipt
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"chainwhisper/runtime/fault"
+)
+
+// MaxEntrySize bounds the text of one entry. An export is read an entry at a time, and may be of any length.
+const MaxEntrySize = 4 << 20
+
+const fence = "```"
+
+var (
+	errTooLarge   = fmt.Errorf("an entry is larger than %d MiB", MaxEntrySize>>20)
+	errNotObject  = errors.New("it does not start with a JSON object")
+	errTrailing   = errors.New("something follows the end of its JSON")
+	errNoReceipt  = errors.New("it holds no receipt")
+	errTwoInOne   = errors.New("it holds receipts that differ")
+	errNotEntries = errors.New("its entries are not a list")
+)
+
+// document is a file's top-level object, apart from an export's entries.
+type document struct {
+	fields   object
+	isExport bool
+}
+
+// meter fails once too much is read for one entry.
+type meter struct {
+	io.Reader
+	used int
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	if m.used > MaxEntrySize {
+		return 0, errTooLarge
+	}
+	n, err := m.Reader.Read(p)
+	m.used += n
+	return n, err
+}
+
+// readDocument reads a file in UTF-8 or UTF-16, perhaps inside a Markdown code fence, and
+// gives each entry of an export to visit as it comes.
+func readDocument(file io.Reader, visit func(entry any) error) (document, error) {
+	metered := &meter{Reader: transform.NewReader(file, unicode.BOMOverride(transform.Nop))}
+	text := bufio.NewReader(metered)
+	skipFence(text)
+	decoder := json.NewDecoder(text)
+	decoder.UseNumber()
+	if token, err := decoder.Token(); token != json.Delim('{') {
+		return document{}, orElse(err, errNotObject)
+	}
+	doc := document{fields: object{}}
+	err := readFields(decoder, func(name string) (err error) {
+		doc.isExport = doc.isExport || name == entriesField || name == headField
+		if name != entriesField {
+			doc.fields[name], err = readTree(decoder, 1)
+			return err
+		}
+		if token, err := decoder.Token(); token != json.Delim('[') {
+			return orElse(err, errNotEntries)
+		}
+		return readItems(decoder, func() error {
+			entry, err := readTree(decoder, 1)
+			if metered.used = 0; err != nil {
+				return err
+			}
+			return visit(entry)
+		})
+	})
+	if err != nil {
+		return document{}, err
+	}
+	rest, err := io.ReadAll(io.MultiReader(decoder.Buffered(), text))
+	if err == nil && len(bytes.Trim(rest, "` \t\r\n\x1a")) > 0 {
+		err = errTrailing
+	}
+	return doc, err
+}
+
+// orElse keeps an error of the file itself, and replaces one about its first characters.
+func orElse(err, instead error) error {
+	if _, syntax := errors.AsType[*json.SyntaxError](err); err == nil || syntax || errors.Is(err, io.EOF) {
+		return instead
+	}
+	return err
+}
+
+func skipFence(text *bufio.Reader) {
+	start, _ := text.Peek(256) // An error comes again at the next read.
+	rest, fenced := bytes.CutPrefix(bytes.TrimSpace(start), []byte(fence))
+	if fenced {
+		language := len(rest) - len(bytes.TrimLeft(rest, "`jsonJSON"))
+		_, _ = text.Discard(bytes.Index(start, []byte(fence)) + len(fence) + language) // These bytes are buffered.
+	}
+}
+
+// onlyReceipt finds the receipt in a document that may be a whole tool result.
+func (d document) onlyReceipt() (object, error) {
+	found := receiptsIn(d.fields, 0)
+	if len(found) == 0 {
+		return nil, errNoReceipt
+	}
+	for _, other := range found[1:] {
+		if difference("receipt", found[0], other) != "" {
+			return nil, errTwoInOne
+		}
+	}
+	return found[0], nil
+}
+
+// receiptsIn looks through the wrappers of a tool result, of MCP and of JSON-RPC.
+func receiptsIn(tree any, depth int) (found []object) {
+	var inner []any
+	switch tree := tree.(type) {
+	case object:
+		if slices.ContainsFunc([]string{"format", proofField, digestsField}, func(name string) bool { return tree[name] != nil }) {
+			return []object{tree}
+		}
+		inner = []any{tree["receipt"], tree["data"], tree["structuredContent"], tree["content"], tree["text"], tree["result"]}
+	case []any:
+		inner = tree
+	case string:
+		if strings.HasPrefix(tree, "{") {
+			decoded, err := readTree(newDecoder([]byte(tree)), depth)
+			if err == nil {
+				inner = []any{decoded}
+			}
+		}
+	}
+	for _, item := range inner {
+		found = append(found, receiptsIn(item, depth+1)...)
+	}
+	return found
+}
+
+// unreadable words an error of reading. The decoder's own text would quote the file.
+func unreadable(err error) error {
+	reason := "it could not be read to its end"
+	own := []error{errTooLarge, errTooDeep, errDuplicate, errLongNumber, errNotObject, errTrailing, errNoReceipt, errTwoInOne, errNotEntries}
+	_, syntax := errors.AsType[*json.SyntaxError](err)
+	switch i := slices.IndexFunc(own, func(known error) bool { return errors.Is(err, known) }); {
+	case i >= 0:
+		reason = own[i].Error()
+	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+		reason = "it is cut off before its end"
+	case syntax:
+		reason = "it is not valid JSON"
+	}
+	return fault.Invalid("receipt", "this is not a whole receipt or export: %s", reason).
+		Then("Give the result of chainwhisper_get_receipt, or the file that the app exported, unchanged.").Because(err)
+}

@@ -1,0 +1,152 @@
+// Package audit keeps a wallet's log of receipts and events in its store. Each entry is
+// written in the transaction that makes its change, so the log cannot miss or invent one.
+package audit
+
+import (
+	"crypto/ed25519"
+	"encoding/json"
+	"io"
+	"iter"
+	"log/slog"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/receipt"
+	"chainwhisper/signer/owner"
+	"chainwhisper/signer/runner"
+	"chainwhisper/signer/store"
+)
+
+const (
+	entries = store.Table[receipt.Sealed]("audit")
+	// receipts holds the key of each operation's newest entry.
+	receipts = store.Table[string]("receipts")
+)
+
+const (
+	maxText = 200
+	// exportPage is how many entries an export reads in one transaction.
+	exportPage = 256
+)
+
+// Actor is who caused an event.
+type Actor = receipt.Actor
+
+// The actors.
+const (
+	Owner  = receipt.ByOwner
+	Agent  = receipt.ByAgent
+	Signer = receipt.BySigner
+)
+
+// Event is a change to what the signer may do.
+type Event struct {
+	At time.Time
+	By Actor
+	// Agent is the agent concerned, if any. What goes into exports, so it names no amount.
+	Agent, What string
+}
+
+// Key is the wallet, as far as its log needs it.
+type Key interface {
+	Address() common.Address
+	AuditKey() ed25519.PrivateKey
+	SignDigest(digest common.Hash) ([]byte, error)
+}
+
+// Log is one wallet's log on one network.
+type Log struct{ sealer receipt.Sealer }
+
+// New returns the wallet's log.
+func New(m *manifest.Manifest, key Key) (Log, error) {
+	sealer, err := receipt.NewSealer(m, key.Address(), key.AuditKey(), key.SignDigest)
+	return Log{sealer}, err
+}
+
+// Event appends an event.
+func (l Log) Event(tx *store.Tx, e Event) error {
+	_, err := l.append(tx, receipt.Entry{
+		Type: receipt.EventEntry, At: e.At, By: e.By, Agent: owner.Plain(e.Agent, maxText), What: owner.Plain(e.What, maxText),
+	})
+	return err
+}
+
+// Operation appends the receipt of an operation that has just ended. Only the store can make
+// it fail: content that cannot be written down gives an abridged receipt.
+func (l Log) Operation(tx *store.Tx, op *runner.Operation) error {
+	entry := receipt.Entry{Type: receipt.OperationEntry, At: op.FinishedAt, Agent: owner.Plain(op.Agent, maxText)}
+	var err error
+	if entry.Operation, err = full(op); err == nil {
+		_, err = l.sealer.Seal(entry)
+	}
+	if err != nil {
+		slog.Warn("abridging a receipt", "operation", op.ID)
+		entry.Operation = abridged(op)
+	}
+	key, err := l.append(tx, entry)
+	if err != nil {
+		return err
+	}
+	return receipts.Put(tx, op.ID, key)
+}
+
+func (l Log) append(tx *store.Tx, entry receipt.Entry) (key string, err error) {
+	last, err := entries.List(tx, store.Range{Reverse: true, Limit: 1})
+	if err != nil {
+		return "", err
+	}
+	if len(last) > 0 {
+		entry.Previous = last[0].Hash
+	}
+	sealed, err := l.sealer.Seal(entry)
+	if err != nil {
+		return "", err
+	}
+	number, err := entries.Next(tx)
+	if err != nil {
+		return "", err
+	}
+	return store.Number(number), entries.Put(tx, store.Number(number), sealed)
+}
+
+// Receipt returns an operation's newest receipt, or nil if it has none.
+func Receipt(tx *store.Tx, operationID string) (json.RawMessage, error) {
+	key, found, err := receipts.Get(tx, operationID)
+	if !found {
+		return nil, err
+	}
+	sealed, _, err := entries.Get(tx, key)
+	return sealed.JSON, err
+}
+
+// Export writes the whole log under a signed head.
+func (l Log) Export(w io.Writer, s *store.Store, at time.Time) error {
+	return l.sealer.Export(w, at, all(s))
+}
+
+// all reads a page at a time, so that a slow file never holds up the signer's writes.
+func all(s *store.Store) iter.Seq2[receipt.Sealed, error] {
+	return func(yield func(receipt.Sealed, error) bool) {
+		for first := uint64(1); ; first += exportPage {
+			var page []receipt.Sealed
+			err := s.View(func(tx *store.Tx) (err error) {
+				page, err = entries.List(tx, store.Range{From: store.Number(first), Limit: exportPage})
+				return err
+			})
+			if err != nil {
+				yield(receipt.Sealed{}, err)
+				return
+			}
+			for _, entry := range page {
+				if !yield(entry, nil) {
+					return
+				}
+			}
+			if len(page) < exportPage {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package audit
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/price"
+	"chainwhisper/runtime/receipt"
+	"chainwhisper/signer/owner"
+	"chainwhisper/signer/runner"
+)
+
+// ending is what every receipt says. Of a fault it keeps only the code and the limit's name,
+// since the words may quote a private amount or a budget.
+func ending(op *runner.Operation) receipt.Operation {
+	o := receipt.Operation{
+		OperationID: op.ID, Status: string(op.Status),
+		PolicyID: owner.Plain(op.PolicyID, maxText), Limit: owner.Plain(op.Detail.Limit, maxText),
+	}
+	if op.Fault != nil {
+		o.ErrorCode = op.Fault.Code
+	}
+	if slices.ContainsFunc(op.Intents, func(in action.Intent) bool { return in.Kind == action.SendMessage }) {
+		o.OperationID = "" // A message's id is a hash of its text.
+	}
+	for _, t := range op.Transactions {
+		o.Transactions = append(o.Transactions, transaction(t))
+	}
+	return o
+}
+
+func abridged(op *runner.Operation) receipt.Operation {
+	o := ending(op)
+	o.Abridged = true
+	return o
+}
+
+func full(op *runner.Operation) (o receipt.Operation, err error) {
+	// A refused plan may hold anything at all, and must still be able to end.
+	defer func() {
+		if recover() != nil {
+			err = errors.New("the operation's content is malformed")
+		}
+	}()
+	o = ending(op)
+	a := op.Authorisation
+	if a == nil {
+		for _, in := range op.Intents {
+			err = errors.Join(err, o.Ask(in))
+		}
+		return o, err
+	}
+	by := receipt.ByOwner
+	if op.PolicyID != "" {
+		by = receipt.ByPolicy
+	}
+	builtAt := cmp.Or(a.BuiltAt, a.At)
+	if err := o.Authorise(by, a.At, builtAt, a.Facts, a.Parts); err != nil {
+		return o, err
+	}
+	prices := price.NewSnapshot(builtAt, a.Quotes...)
+	for i, result := range op.Results {
+		if result.Fault != nil {
+			o.Parts[i].ErrorCode = result.Fault.Code
+		}
+		if result.Outcome != nil {
+			o.Parts[i].Settle(*result.Outcome, prices)
+		}
+	}
+	o.Total()
+	return o, nil
+}
+
+func transaction(t runner.Transaction) receipt.Transaction {
+	sent := receipt.Transaction{Part: t.Part, Step: t.Step, Nonce: t.Nonce, Fate: receipt.Lost}
+	var attempt runner.Attempt
+	for _, attempt = range t.Attempts {
+		if t.Mined != nil && attempt.Hash == t.Mined.Hash {
+			break
+		}
+	}
+	sent.Hash, sent.GasPrice = attempt.Hash, attempt.GasPrice.String()
+	switch {
+	case t.Mined == nil:
+		return sent
+	case attempt.Cancels:
+		sent.Fate = receipt.Cancelled
+	case t.Mined.Done:
+		sent.Fate = receipt.Succeeded
+	default:
+		sent.Fate = receipt.Reverted
+	}
+	sent.Block, sent.GasUsed = t.Mined.Block, t.Mined.GasUsed
+	return sent
+}
