@@ -9,7 +9,6 @@ contract AccountOnboard {
 
     function onboardAccount(bytes calldata publicKey, bytes calldata signedEK) external {
         bytes memory shares = Mpc.PRECOMPILE.GetUserKey(bytes.concat(signedEK, publicKey));
-        // A gas estimate answers with fewer bytes than two shares.
         bytes memory first = new bytes(shares.length / 2);
         bytes memory second = new bytes(first.length);
         for (uint256 i = 0; i < first.length; i++) {

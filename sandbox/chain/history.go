@@ -1,0 +1,110 @@
+package chain
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/rpc"
+)
+
+// object is a JSON-RPC result. A nil one is null.
+type object map[string]any
+
+// extend returns go-ethereum's JSON for a value, without its nulls, plus the fields that a node adds.
+func extend(value json.Marshaler, added object) (object, error) {
+	text, err := value.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	var fields object
+	if err := json.Unmarshal(text, &fields); err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(fields, func(_ string, field any) bool { return field == nil })
+	maps.Copy(fields, added)
+	return fields, nil
+}
+
+func (api ethAPI) GetBlockByNumber(ctx context.Context, number rpc.BlockNumber, full bool) (object, error) {
+	return api.block(ctx, rpc.BlockNumberOrHashWithNumber(number), full)
+}
+
+func (api ethAPI) GetBlockByHash(ctx context.Context, hash common.Hash, full bool) (object, error) {
+	return api.block(ctx, rpc.BlockNumberOrHashWithHash(hash, false), full)
+}
+
+func (api ethAPI) block(ctx context.Context, at rpc.BlockNumberOrHash, full bool) (object, error) {
+	api.c.mu.RLock()
+	defer api.c.mu.RUnlock()
+	b, err := api.c.find(ctx, &at)
+	if errors.Is(err, errNoHeader) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	transactions := make([]any, len(b.transactions))
+	for i, in := range b.transactions {
+		transactions[i] = in.tx.Hash()
+		if full {
+			if transactions[i], err = in.describe(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	fields, err := extend(b.header, object{"transactions": transactions, "uncles": []common.Hash{}})
+	if api.c.faults.NoBaseFee {
+		delete(fields, "baseFeePerGas")
+	}
+	return fields, err
+}
+
+func (in *inclusion) describe() (object, error) {
+	return extend(in.tx, object{
+		"from": in.from, "to": in.tx.To(), "gasPrice": (*hexutil.Big)(in.gasPrice),
+		"blockHash": in.block.hash, "blockNumber": hexutil.Uint64(in.block.number()), "transactionIndex": hexutil.Uint(in.index),
+	})
+}
+
+// mined returns a transaction's inclusion if this request can see its block.
+func (c *Chain) mined(ctx context.Context, hash common.Hash) *inclusion {
+	if in := c.included[hash]; in != nil && in.block.number() <= c.latest(ctx).number() {
+		return in
+	}
+	return nil
+}
+
+func (api ethAPI) GetTransactionByHash(ctx context.Context, hash common.Hash) (object, error) {
+	api.c.mu.RLock()
+	defer api.c.mu.RUnlock()
+	if in := api.c.mined(ctx, hash); in != nil {
+		return in.describe()
+	}
+	w := api.c.pool.find(hash)
+	if w == nil || defectsOf(ctx).lag {
+		return nil, nil
+	}
+	return extend(w.tx, object{
+		"from": w.from, "to": w.tx.To(), "gasPrice": (*hexutil.Big)(w.tx.GasFeeCap()),
+		"blockHash": nil, "blockNumber": nil, "transactionIndex": nil,
+	})
+}
+
+func (api ethAPI) GetTransactionReceipt(ctx context.Context, hash common.Hash) (object, error) {
+	api.c.mu.RLock()
+	defer api.c.mu.RUnlock()
+	in := api.c.mined(ctx, hash)
+	if in == nil {
+		return nil, nil
+	}
+	added := object{"from": in.from, "to": in.tx.To(), "type": hexutil.Uint(in.tx.Type())}
+	if in.tx.To() != nil {
+		added["contractAddress"] = nil
+	}
+	fields, err := extend(in.receipt(), added)
+	delete(fields, "root")
+	return fields, err
+}
