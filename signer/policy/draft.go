@@ -155,11 +155,11 @@ func (d *Draft) editExpiry(text string) error {
 // out from a private balance would otherwise tell the agent that balance.
 func (d *Draft) followConsent(before bool) {
 	from, to := d.withConsent.Limits, d.withoutConsent.Limits
-	if d.terms.Private {
-		if before {
-			return
-		}
+	switch {
+	case d.terms.Private && !before:
 		from, to = to, from
+	case d.terms.Private, !before && !d.consentAsked:
+		return
 	}
 	for l, value := range d.terms.Limits {
 		if value.Cmp(from[l]) == 0 {

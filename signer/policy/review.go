@@ -250,12 +250,15 @@ func (t Terms) consentNote() string {
 }
 
 func (t Terms) notes() []string {
-	return []string{
-		t.consentNote(),
+	notes := []string{t.consentNote()}
+	if t.Full || slices.Contains(t.Scope.Actions, action.Edit) || slices.Contains(t.Scope.Actions, action.OrderUpdate) {
+		notes = append(notes, "It can also act on orders that this wallet already has, at the prices above. What they hold does not count as spending.")
+	}
+	return append(notes,
 		"Its one-off orders expire with this policy at the latest. Its recurring orders are paused for you just before the policy ends, and at a daily stop; the app must be running and unlocked for that.",
 		"Cancelling, pausing and withdrawing from orders pass even when the limits are used up, at the cost of network fees. No limit covers a fall in the price of what the wallet holds.",
 		"Still forbidden: transfers, unverified tokens, other contracts, sending messages, changing the wallet, and raising or renewing this policy. You can pause or revoke it from the tray at any time.",
-	}
+	)
 }
 
 func (t Terms) technical() []owner.Row {

@@ -130,6 +130,9 @@ func (d *decision) checkCounterparty(part action.Part) error {
 		return nil
 	case e.Kind != action.Fill && e.Counterparty == (common.Address{}):
 		return nil
+	case isExit(part) && d.terms.Preset != "":
+		// Only the long format, which lists everything, also lists whose orders may be cancelled.
+		return nil
 	}
 	return d.policy.deny(CounterpartyNotAllowed, "the policy does not name %s", party)
 }
