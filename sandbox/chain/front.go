@@ -28,7 +28,7 @@ const (
 // front is the chain's HTTP side: it routes and counts requests, and does to them what the faults say.
 type front struct {
 	chain               *Chain
-	node, controls      *rpc.Server
+	node                *rpc.Server
 	carbon, hyperliquid *feed.Feed
 	meter               meter
 	closed              chan struct{}
@@ -37,18 +37,17 @@ type front struct {
 
 func newFront(c *Chain) (*front, error) {
 	f := &front{
-		chain: c, node: rpc.NewServer(), controls: rpc.NewServer(), carbon: feed.Carbon(), hyperliquid: feed.Hyperliquid(),
+		chain: c, node: rpc.NewServer(), carbon: feed.Carbon(), hyperliquid: feed.Hyperliquid(),
 		meter: meter{calls: map[string]int{}}, closed: make(chan struct{}),
 	}
 	f.close = sync.OnceFunc(func() {
 		close(f.closed)
 		f.node.Stop()
-		f.controls.Stop()
 	})
 	return f, errors.Join(
 		f.node.RegisterName("eth", ethAPI{c}),
 		f.node.RegisterName("net", netAPI{c}),
-		f.controls.RegisterName("sandbox", controlAPI{c}),
+		f.node.RegisterName("sandbox", controlAPI{c}),
 	)
 }
 
@@ -111,8 +110,9 @@ func (f *front) serveRPC(w http.ResponseWriter, r *http.Request) {
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	q := parseRequest(body)
-	if len(q.calls) > 0 && strings.HasPrefix(q.calls[0].Method, "sandbox_") {
-		f.controls.ServeHTTP(w, r)
+	// A client such as ethers batches a control with whatever else it is asking.
+	if slices.ContainsFunc(q.calls, func(call rpcCall) bool { return strings.HasPrefix(call.Method, "sandbox_") }) {
+		f.node.ServeHTTP(w, r)
 		return
 	}
 	f.serveNode(f.meter.count(w, q.methods()...), r, q)

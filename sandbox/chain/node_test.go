@@ -118,6 +118,14 @@ func TestTrafficIsCountedAndLimited(t *testing.T) {
 	r.refuses(r.batch(1), "403")
 }
 
+func TestAControlWorksInAMixedBatch(t *testing.T) {
+	r := start(t)
+	r.fault(control.Faults{Throttle: 1})
+	calls := []rpc.BatchElem{{Method: "eth_chainId", Result: new(string)}, {Method: "sandbox_fund", Args: []any{stranger}, Result: new(any)}}
+	r.check(errors.Join(r.eth.Client().BatchCallContext(t.Context(), calls), calls[0].Error, calls[1].Error))
+	r.holds(usdc, stranger, "100000")
+}
+
 func TestTransportFaults(t *testing.T) {
 	r := start(t)
 	for name, each := range map[string]struct {
