@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math/big"
@@ -138,7 +139,7 @@ func (l limit) parse(text string) (*big.Int, error) {
 	case u == inPercent && value.Cmp(big.NewInt(maxWorstPrice)) > 0:
 		return nil, fmt.Errorf("must be at most %s", u.exact(big.NewInt(maxWorstPrice)))
 	case value.BitLen() > 256, u == inCount && value.BitLen() > 53:
-		return nil, fmt.Errorf("is too large")
+		return nil, errors.New("is too large")
 	}
 	return value, nil
 }

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"math/big"
 	"slices"
 	"strconv"
@@ -13,6 +12,7 @@ import (
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/moment"
 	"chainwhisper/runtime/price"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/policy/proposal"
@@ -183,8 +183,10 @@ func (r *resolution) readTimes(p proposal.Proposal) (err error) {
 		field = "expiresAt"
 		r.ExpiresAt, err = parseTime(field, p.ExpiresAt)
 	case p.Duration != "":
-		var duration time.Duration
-		duration, err = parseDuration(p.Duration)
+		duration, ok := moment.ParseSpan(p.Duration)
+		if !ok {
+			return invalid(field, "must be such as 90m, 8h or 7d")
+		}
 		r.ExpiresAt = r.StartsAt.Add(duration).Truncate(time.Millisecond)
 	default:
 		r.ExpiresAt = r.StartsAt.Add(defaultDuration)
@@ -207,21 +209,6 @@ func parseTime(field, text string) (time.Time, error) {
 		return time.Time{}, invalid(field, "must be an RFC 3339 time, such as 2027-01-02T15:00:00Z")
 	}
 	return parsed.UTC().Truncate(time.Millisecond), nil
-}
-
-func parseDuration(text string) (time.Duration, error) {
-	var whole time.Duration
-	if days, rest, found := strings.Cut(text, "d"); found {
-		count, err := strconv.ParseUint(days, 10, 16)
-		if err == nil {
-			whole, text = time.Duration(count)*day, cmp.Or(rest, "0")
-		}
-	}
-	duration, err := time.ParseDuration(text)
-	if err != nil || duration < 0 {
-		return 0, invalid("duration", "must be such as 90m, 8h or 7d")
-	}
-	return whole + duration, nil
 }
 
 func (r *resolution) readFull(p proposal.Proposal) error {

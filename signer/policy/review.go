@@ -14,6 +14,7 @@ import (
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/moment"
 	"chainwhisper/runtime/order"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/risk"
@@ -129,13 +130,15 @@ func (t Terms) worstCase() string {
 
 func (t Terms) scopeRows() []owner.Row {
 	s := t.Scope
-	var parties []string
-	if t.Full || s.AnyPublicMaker {
-		parties = append(parties, "any maker of a public order")
-	}
-	parties = append(parties, mapped(s.Counterparties, common.Address.Hex)...)
+	parties := mapped(s.Counterparties, common.Address.Hex)
 	if t.Full {
-		return []owner.Row{{Label: "May", Value: "Make, fill, change and cancel orders in every verified asset, and use the Privacy Portal"}, {Label: "Trades with", Value: strings.Join(append([]string{"anyone"}, parties[1:]...), "; trusts ")}}
+		return []owner.Row{
+			{Label: "May", Value: "Make, fill, change and cancel orders in every verified asset, and use the Privacy Portal"},
+			{Label: "Trades with", Value: strings.Join(slices.Insert(parties, 0, "Anyone"), "; trusts ")},
+		}
+	}
+	if s.AnyPublicMaker {
+		parties = append(parties, "any maker of a public order")
 	}
 	if slices.Contains(s.Actions, action.CreateTrade) || slices.Contains(s.Actions, action.CreateRecurring) {
 		parties = append(parties, "whoever fills its orders")
@@ -162,7 +165,7 @@ func actionText(kind action.Kind) string {
 		action.Fill:            "fill orders",
 		action.Counter:         "counter orders",
 		action.Edit:            "edit the wallet's orders",
-		action.OrderUpdate:     "cancel, pause, resume or extend the wallet's orders",
+		action.OrderUpdate:     "manage the wallet's orders (cancel, pause, resume, extend)",
 		action.PrivacyBridge:   "use the Privacy Portal",
 		action.SendMessage:     "ask you to send messages",
 	}[kind]
@@ -266,8 +269,8 @@ func (t Terms) technical() []owner.Row {
 		{Label: "Wallet", Value: t.Wallet.Hex()},
 		{Label: "Chain id", Value: strconv.FormatUint(t.ChainID, 10)},
 		{Label: "Manifest", Value: t.ManifestHash.Hex()},
-		{Label: "Starts", Value: stamp(t.StartsAt)},
-		{Label: "Ends", Value: stamp(t.ExpiresAt)},
+		{Label: "Starts", Value: moment.Format(t.StartsAt)},
+		{Label: "Ends", Value: moment.Format(t.ExpiresAt)},
 		{Label: "Terms digest", Value: t.Digest().Hex()},
 	}
 	for _, l := range t.shownLimits() {
