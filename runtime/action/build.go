@@ -54,10 +54,11 @@ var recipes = map[Kind]func(*recipe) error{
 // recipe is one intent on its way to a part.
 type recipe struct {
 	Intent
-	facts   *Facts
-	now     time.Time
-	private *Private
-	purse   *purse
+	facts *Facts
+	// clock is the caller's time, and now the earliest time of the next block.
+	clock, now time.Time
+	private    *Private
+	purse      *purse
 	// live is the order acted on, as the chain has it, and known the rest of its facts.
 	live  *order.Order
 	known *OrderFacts
@@ -84,7 +85,7 @@ func Build(intents []Intent, facts *Facts, now time.Time, private *Private) ([]P
 	funds := newPurse(facts, private)
 	parts := make([]Part, len(intents))
 	for i, in := range intents {
-		r := &recipe{Intent: in, facts: facts, now: now, private: private, purse: funds}
+		r := &recipe{Intent: in, facts: facts, clock: now, now: facts.Head.Now(now), private: private, purse: funds}
 		if err := r.run(); err != nil {
 			refusal := *fault.From(err)
 			if len(intents) > 1 {
@@ -133,7 +134,7 @@ func (r *recipe) readOrder() error {
 }
 
 func (r *recipe) checkAssets() error {
-	if r.windsDown() {
+	if r.WindsDown() {
 		return nil
 	}
 	fields := []string{"order", "order"}

@@ -14,6 +14,7 @@ import (
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/portal"
+	"chainwhisper/runtime/secret/hidden"
 )
 
 // MaxParts is the most intents that one plan may hold.
@@ -75,7 +76,8 @@ type Reading struct {
 	Encrypted *coti.CT `json:"encrypted,omitempty"`
 }
 
-func (r Reading) open(key coti.Key) (*big.Int, error) {
+// Open returns the amount, decrypting it if it is private.
+func (r Reading) Open(key coti.Key) (*big.Int, error) {
 	switch {
 	case r.Encrypted != nil:
 		return key.DecryptAllowance(*r.Encrypted)
@@ -184,7 +186,7 @@ func conversionKey(c portal.Conversion) string {
 // queueOrder chooses its reads by the intent's copy of the order; Build refuses a false copy.
 func queueOrder(b *node.Batch, in Intent) *OrderFacts {
 	facts, seen := &OrderFacts{}, in.Order
-	escrow, number := contract.Of(seen.ID.Escrow), seen.ID.Number()
+	escrow := contract.Of(seen.ID.Escrow)
 	order.Read(b, seen.ID).Into(&facts.Order)
 	switch in.Kind {
 	case Fill:
@@ -192,8 +194,7 @@ func queueOrder(b *node.Batch, in Intent) *OrderFacts {
 			order.Read(b, seen.Parent).Into(&facts.Parent)
 		}
 		if p := seen.Policy; p != nil && (p.OneFillPerWallet || p.MaxRequestAmountPerWallet.Sign() > 0) {
-			type totals struct{ OfferAmountReceived, RequestAmountPaid *big.Int }
-			paid := node.View[totals](b, escrow, "getTradeFillForAccount", number, in.Wallet)
+			paid := order.FilledBy(b, seen.ID, in.Wallet)
 			b.After(func() error {
 				total, err := paid.Get()
 				facts.PaidBefore = total.RequestAmountPaid
@@ -297,35 +298,17 @@ func readAllowance(b *node.Batch, wallet common.Address, asset *manifest.Asset, 
 }
 
 // readInventory gives nil where the escrow keeps no copy for the wallet.
-func readInventory(b *node.Batch, wallet common.Address, id order.ID) node.Result[[]coti.CT] {
-	escrow := contract.Of(id.Escrow)
-	if id.Escrow == manifest.PrivateEscrow {
-		read := node.ViewAs[struct {
-			Sequence    *big.Int
-			Initialized bool
-			Offer       coti.UT
-			Receipts    *big.Int
-		}](b, wallet, escrow, "getPrivateOrderAccountSummary", id.Number(), wallet)
-		return node.Derive(b, func() ([]coti.CT, error) {
-			summary, err := unlessReverted(read)
-			if !summary.Initialized {
-				return nil, err
-			}
-			return []coti.CT{summary.Offer.UserCiphertext}, err
-		})
-	}
-	read := node.ViewAs[struct {
-		Sequence    *big.Int
-		Initialized bool
-		Base, Quote coti.UT
-		Receipts    *big.Int
-	}](b, wallet, escrow, "getRecurringAccountSummary", id.Number(), wallet)
+func readInventory(b *node.Batch, maker common.Address, id order.ID) node.Result[[]coti.CT] {
+	read := hidden.ReadSummary(b, id, maker, maker)
 	return node.Derive(b, func() ([]coti.CT, error) {
 		summary, err := unlessReverted(read)
-		if !summary.Initialized {
+		switch {
+		case !summary.HasInventory:
 			return nil, err
+		case id.Escrow == manifest.PrivateEscrow:
+			return []coti.CT{summary.Remaining}, err
 		}
-		return []coti.CT{summary.Base.UserCiphertext, summary.Quote.UserCiphertext}, err
+		return []coti.CT{summary.Base, summary.Quote}, err
 	})
 }
 

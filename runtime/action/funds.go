@@ -85,7 +85,7 @@ func (p *purse) open(reading Reading) (*big.Int, error) {
 		}
 		return reading.Public, nil
 	}
-	return reading.open(p.private.Account.Key)
+	return reading.Open(p.private.Account.Key)
 }
 
 // allowance returns nil for one that cannot be read, which is then reset. A preview takes

@@ -59,7 +59,7 @@ type Intent struct {
 
 	// Asset is the token that is set up, or whose allowance to Spender is cleared.
 	Asset   *manifest.Asset `json:"asset,omitempty"`
-	Spender manifest.Key    `json:"spender,omitempty"`
+	Spender manifest.Key    `json:"grantee,omitempty"`
 	Text    string          `json:"text,omitempty"`
 	// TextGas stands in for a redacted Text. It follows from the length, which is public.
 	TextGas   uint64        `json:"textGas,omitempty"`
@@ -207,7 +207,7 @@ func (in Intent) Contracts() []manifest.Key {
 	if in.Kind == Fill || in.Kind == Counter {
 		keys = append(keys, in.Order.Parent.Escrow)
 	}
-	if !in.windsDown() {
+	if !in.WindsDown() {
 		for _, asset := range in.pair() {
 			keys = append(keys, asset.Key)
 		}
@@ -216,8 +216,8 @@ func (in Intent) Contracts() []manifest.Key {
 	return slices.DeleteFunc(slices.Compact(keys), func(key manifest.Key) bool { return key == "" })
 }
 
-// windsDown reports an update after which the order can trade no more than before.
-func (in Intent) windsDown() bool {
+// WindsDown reports an update after which the order can trade no more than before.
+func (in Intent) WindsDown() bool {
 	return in.Kind == OrderUpdate && in.Update != Resume && in.Update != ExtendExpiry
 }
 

@@ -72,7 +72,7 @@ func (r *recipe) useMarket() error {
 	if !follows || unknown {
 		return fault.New(fault.InvalidInput, "the plan's prices do not follow from its market reference").Then(prepareAgain)
 	}
-	if !r.now.Before(m.ExpiresAt()) || m.ObservedAt.After(r.now.Add(marketSkew)) {
+	if !r.clock.Before(m.ExpiresAt()) || m.ObservedAt.After(r.clock.Add(marketSkew)) {
 		return fault.New(fault.StaleState, "the market reference behind the prices has lapsed").Then(prepareAgain)
 	}
 	var offsets []string

@@ -23,6 +23,12 @@ func Pin(intents []Intent, facts *Facts) []Intent {
 		if in.MaxFee == nil {
 			in.pinFee(facts)
 		}
+		// An extension emits no event, so a cached book can hold an older expiry.
+		if known := facts.Orders[in.OrderID()]; in.Kind == Fill && known != nil {
+			seen := *in.Order
+			seen.ExpiresAt = known.Order.ExpiresAt
+			in.Order = &seen
+		}
 		if in.Kind == Fill && in.MinOutput == nil {
 			in.pinOutput()
 		}
@@ -74,7 +80,7 @@ func (in Intent) pinnedTerms(o *order.Order) order.Order {
 	if o.Recurring != nil {
 		terms.Recurring = &order.Recurring{Hidden: o.Recurring.Hidden}
 	}
-	if in.windsDown() {
+	if in.WindsDown() {
 		terms.ExpiresAt = 0
 	} else if o.Recurring != nil {
 		terms.Recurring.Buy, terms.Recurring.Sell = o.Recurring.Buy, o.Recurring.Sell

@@ -117,7 +117,7 @@ func recheckAllowance(b *node.Batch, in Intent, spend Leg, key coti.Key) func() 
 		if err != nil {
 			return err
 		}
-		if allowance, err := reading.open(key); err != nil || spend.Amount == nil || allowance.Cmp(spend.Amount) != 0 {
+		if allowance, err := reading.Open(key); err != nil || spend.Amount == nil || allowance.Cmp(spend.Amount) != 0 {
 			return fault.New(fault.ExactAllowance, "the %s allowance is not exactly what this action spends", spend.Asset).Then(prepareAgain)
 		}
 		return nil

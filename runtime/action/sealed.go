@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/big"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -100,11 +101,8 @@ func FetchSealed(ctx context.Context, client *node.Client, wallet common.Address
 	return o, s, s.FindDeposit(ctx, client, head, o)
 }
 
-// The search for an opening event goes back the order's age at a block a second, plus a margin.
-const (
-	searchMargin = 10_000
-	searchLimit  = 2_000_000
-)
+// searchSlack is how many blocks before an order's creation the search for its opening event may start.
+const searchSlack = 5_000
 
 // FindDeposit looks up the transaction that opened a direct order with a public leg. It
 // leaves Deposit nil if there is none to read, as when a contract made the order.
@@ -120,9 +118,10 @@ func (s *Sealed) FindDeposit(ctx context.Context, client *node.Client, head node
 	// An open order's latest change is nearly always its creation.
 	logs, err := client.ScanLogs(ctx, filter)
 	if err == nil && len(logs) == 0 {
-		now := uint64(head.Time.Unix())
-		age := now - min(now, o.CreatedAt)
-		filter.From, filter.To = head.Number-min(head.Number, age+searchMargin, searchLimit), head.Number
+		filter.To = head.Number
+		if filter.From, err = client.BlockBefore(ctx, head, time.Unix(int64(o.CreatedAt), 0), searchSlack); err != nil {
+			return err
+		}
 		logs, err = client.ScanLogs(ctx, filter)
 	}
 	if err != nil || len(logs) != 1 {

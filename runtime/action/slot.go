@@ -119,11 +119,11 @@ func (in Intent) spendable() []*manifest.Asset {
 	return assets
 }
 
-// amountBits is the escrows' bound on an amount; it keeps their products within 256 bits.
-const amountBits = 128
+// AmountBits is the escrows' bound on an amount; it keeps their products within 256 bits.
+const AmountBits = 128
 
 func inRange(units *big.Int) bool {
-	return units != nil && units.Sign() >= 0 && units.BitLen() <= amountBits
+	return units != nil && units.Sign() >= 0 && units.BitLen() <= AmountBits
 }
 
 // isZero is false for an amount that is not known.

@@ -1,0 +1,142 @@
+package prepare
+
+import (
+	"cmp"
+	"context"
+	"math/big"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/planner/venue"
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/tool"
+)
+
+// Values of privateAmountMode and liquidityVisibility.
+const (
+	signerInput   = "signer-input"
+	agentProvided = "agent-provided"
+	private       = "private"
+)
+
+// The arguments that several tools share.
+type (
+	walletArgument struct {
+		Wallet *common.Address `json:"wallet" desc:"Default: the app's wallet."`
+	}
+	orderArgument struct {
+		Order tool.Order `json:"order" required:"true" desc:"Handle or app link."`
+	}
+	modeArgument struct {
+		Mode string `json:"privateAmountMode" enum:"signer-input,agent-provided" desc:"Who gives confidential amounts. Default: the owner, so omit them."`
+	}
+)
+
+// draft is an intent while a tool reads its arguments. It keeps the first refusal, and
+// every argument that is missing.
+type draft struct {
+	action.Intent
+	timing
+	venue   *venue.Venue
+	missing []Missing
+	err     error
+}
+
+func newDraft(ctx context.Context, kind action.Kind, wallet walletArgument) *draft {
+	d := &draft{Intent: action.Intent{Kind: kind, Amounts: map[string]*big.Int{}}, venue: venue.From(ctx)}
+	address, known := d.venue.WalletOr(wallet.Wallet)
+	d.Wallet = address
+	d.require(known, "wallet", "The app has no wallet yet, so give the wallet's address.")
+	return d
+}
+
+// draftOn starts a draft that acts on an existing order, which takes one request.
+func draftOn(ctx context.Context, kind action.Kind, wallet walletArgument, target orderArgument) (*draft, error) {
+	d := newDraft(ctx, kind, wallet)
+	id, err := d.venue.OrderID("order", target.Order)
+	if err != nil {
+		return nil, err
+	}
+	d.Order, _, err = order.Fetch(ctx, d.venue.Client, id)
+	return d, err
+}
+
+func (d *draft) require(given bool, field, reason string) {
+	if !given {
+		d.missing = append(d.missing, Missing{field, reason, true})
+	}
+}
+
+func (d *draft) refuse(err error) {
+	if d.err == nil {
+		d.err = err
+	}
+}
+
+// parse reads whole tokens; it returns nil for an absent or refused amount.
+func (d *draft) parse(field, text string, asset *manifest.Asset) *big.Int {
+	if text == "" {
+		return nil
+	}
+	units, err := asset.Parse(field, text)
+	d.refuse(err)
+	return units
+}
+
+// readAmounts fills the intent's slots from the arguments of the same names. Amounts that
+// the draft already has stand for absent ones.
+func (d *draft) readAmounts(mode modeArgument, texts map[string]string) {
+	for _, slot := range d.Slots() {
+		field := d.Field(slot.Name)
+		if units := d.parse(field, texts[slot.Name], slot.Asset); units != nil {
+			d.Amounts[slot.Name] = units
+			d.AgentProvided = d.AgentProvided || slot.Confidential && mode.Mode == agentProvided
+		}
+		_, given := d.Amounts[slot.Name]
+		d.require(given || slot.Optional || slot.Fixed || d.Asks(slot), field, "Give it in whole "+slot.Asset.Symbol+".")
+	}
+}
+
+// useMode has the owner type the intent's confidential amounts, unless the agent gives them.
+func (d *draft) useMode(mode modeArgument) {
+	d.OwnerTypes = mode.Mode != agentProvided && slices.ContainsFunc(d.Slots(), func(s action.Slot) bool { return s.Confidential && !s.Fixed })
+}
+
+// fillPolicy is both an argument and its echo.
+type fillPolicy struct {
+	PartialFillsAllowed       *bool   `json:"partialFillsAllowed" desc:"False: all or nothing."`
+	MinPartialFillBps         *uint16 `json:"minPartialFillBps" min:"0" max:"5000" desc:"Least fill, as a share."`
+	MinRequestAmount          string  `json:"minRequestAmount" desc:"Least payment."`
+	MaxRequestAmountPerWallet string  `json:"maxRequestAmountPerWallet" desc:"Cap per payer; 0 is none."`
+	OneFillPerWallet          *bool   `json:"oneFillPerWallet" desc:"One fill per payer."`
+}
+
+// readPolicy lays the given fields, whose names start with prefix, over a policy.
+func (d *draft) readPolicy(given fillPolicy, prefix string, policy order.FillPolicy, request *manifest.Asset) {
+	overlay(&policy.PartialFillsAllowed, given.PartialFillsAllowed)
+	overlay(&policy.MinPartialFillBps, given.MinPartialFillBps)
+	overlay(&policy.OneFillPerWallet, given.OneFillPerWallet)
+	policy.MinRequestAmount = cmp.Or(d.parse(prefix+"minRequestAmount", given.MinRequestAmount, request), policy.MinRequestAmount)
+	policy.MaxRequestAmountPerWallet = cmp.Or(
+		d.parse(prefix+"maxRequestAmountPerWallet", given.MaxRequestAmountPerWallet, request), policy.MaxRequestAmountPerWallet)
+	d.Policy = &policy
+}
+
+func overlay[T any](target, given *T) {
+	if given != nil {
+		*target = *given
+	}
+}
+
+func (d *draft) finish(ctx context.Context) (Result, error) {
+	switch {
+	case d.err != nil:
+		return Result{}, d.err
+	case len(d.missing) > 0:
+		return Result{Status: NeedsInput, Intent: echo(d.Intent), Missing: d.missing}, nil
+	}
+	return plan(ctx, []action.Intent{d.Intent}, d.timing)
+}

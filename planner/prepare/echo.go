@@ -1,0 +1,194 @@
+package prepare
+
+import (
+	"math/big"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/amount"
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/moment"
+	"chainwhisper/runtime/order"
+)
+
+// Echo is an intent as the agent would have written it, without confidential amounts.
+type Echo struct {
+	Action string `json:"action"`
+	Wallet string `json:"wallet,omitempty"`
+	Parts  int    `json:"parts,omitempty"`
+	Order  string `json:"order,omitempty"`
+	Terms
+	// Changes holds an edit's Terms, as they will be.
+	Changes *Terms `json:"changes,omitempty"`
+
+	OfferAsset      string        `json:"offerAsset,omitempty"`
+	RequestAsset    string        `json:"requestAsset,omitempty"`
+	BaseAsset       string        `json:"baseAsset,omitempty"`
+	QuoteAsset      string        `json:"quoteAsset,omitempty"`
+	Access          order.Access  `json:"access,omitempty"`
+	Recipient       string        `json:"recipient,omitempty"`
+	RecurringSide   order.Side    `json:"recurringSide,omitempty"`
+	MinOutputAmount string        `json:"minOutputAmount,omitempty"`
+	Update          action.Update `json:"update,omitempty"`
+	Pair            string        `json:"pair,omitempty"`
+	Direction       string        `json:"direction,omitempty"`
+
+	PriceReference    *priceReference    `json:"priceReference,omitempty"`
+	OrderType         *order.Description `json:"orderType,omitempty"`
+	AmountVisibility  string             `json:"amountVisibility,omitempty"`
+	PrivateAmountMode string             `json:"privateAmountMode,omitempty"`
+	SecretPolicy      *secretPolicy      `json:"secretPolicy,omitempty"`
+}
+
+// Terms is the amounts, prices and limits of an Echo.
+type Terms struct {
+	OfferAmount    string      `json:"offerAmount,omitempty"`
+	RequestAmount  string      `json:"requestAmount,omitempty"`
+	InputAmount    string      `json:"inputAmount,omitempty"`
+	Amount         string      `json:"amount,omitempty"`
+	BaseInventory  string      `json:"sellBaseLiquidity,omitempty"`
+	QuoteInventory string      `json:"buyQuoteLiquidity,omitempty"`
+	AddBase        string      `json:"addSellBaseLiquidity,omitempty"`
+	AddQuote       string      `json:"addBuyQuoteLiquidity,omitempty"`
+	RemoveBase     string      `json:"removeSellBaseLiquidity,omitempty"`
+	RemoveQuote    string      `json:"removeBuyQuoteLiquidity,omitempty"`
+	BuyPrice       string      `json:"buyPrice,omitempty"`
+	SellPrice      string      `json:"sellPrice,omitempty"`
+	ExpiresAt      *string     `json:"expiresAt,omitempty"`
+	FillPolicy     *fillPolicy `json:"fillPolicy,omitempty"`
+}
+
+type priceReference struct {
+	ID            string `json:"id"`
+	Venue         string `json:"venue"`
+	Price         string `json:"price"`
+	ObservedAt    string `json:"observedAt"`
+	ExpiresAt     string `json:"expiresAt"`
+	BuyOffsetBps  *int   `json:"buyOffsetBps"`
+	SellOffsetBps *int   `json:"sellOffsetBps"`
+}
+
+type secretPolicy struct {
+	Kind string `json:"kind"`
+}
+
+// echo takes an unfinished intent too.
+func echo(in action.Intent) *Echo {
+	e := &Echo{
+		Action: string(in.Kind), Wallet: addressText(in.Wallet), Order: in.OrderID().String(),
+		Access: in.Access, Recipient: addressText(in.Recipient), RecurringSide: in.Side, Update: in.Update,
+	}
+	offer, request := in.Offer, in.Request
+	switch in.Kind {
+	case action.CreateTrade:
+		e.OfferAsset, e.RequestAsset = symbol(offer), symbol(request)
+	case action.CreateRecurring:
+		e.BaseAsset, e.QuoteAsset = symbol(offer), symbol(request)
+	case action.PrivacyBridge:
+		e.Pair, e.Direction = in.Route.Pair, in.Route.Direction
+	default:
+		offer, request = in.Order.Offer, in.Order.Request
+	}
+	if terms := echoTerms(in, offer, request); in.Kind == action.Edit {
+		e.Changes = &terms
+	} else {
+		e.Terms = terms
+	}
+	if in.MinOutput != nil {
+		e.MinOutputAmount = in.Order.Quote(in.Side).Get.Format(in.MinOutput)
+	}
+	if m := in.Market; m != nil {
+		e.PriceReference = &priceReference{
+			"market:" + string(m.Venue), string(m.Venue), m.Price,
+			moment.Format(m.ObservedAt), moment.Format(m.ExpiresAt()), m.BuyOffsetBps, m.SellOffsetBps,
+		}
+	}
+	if in.AgentProvided {
+		e.PrivateAmountMode = agentProvided
+	} else if len(in.Prompts()) > 0 {
+		e.PrivateAmountMode = signerInput
+	}
+	if offer != nil && request != nil {
+		e.classify(in, offer, request)
+	}
+	return e
+}
+
+func echoTerms(in action.Intent, offer, request *manifest.Asset) Terms {
+	t := Terms{ExpiresAt: moment.FormatUnix(in.ExpiresAt)}
+	fields := map[string]*string{
+		action.OfferAmount: &t.OfferAmount, action.RequestAmount: &t.RequestAmount,
+		action.InputAmount: &t.InputAmount, action.BridgeAmount: &t.Amount,
+		action.BaseInventory: &t.BaseInventory, action.QuoteInventory: &t.QuoteInventory,
+		action.AddBase: &t.AddBase, action.AddQuote: &t.AddQuote,
+		action.RemoveBase: &t.RemoveBase, action.RemoveQuote: &t.RemoveQuote,
+	}
+	for _, slot := range in.Slots() {
+		if units := in.Amounts[slot.Name]; units != nil && !slot.Confidential {
+			*fields[slot.Name] = slot.Asset.Format(units)
+		}
+	}
+	price := func(terms *order.Terms) string {
+		if terms == nil {
+			return ""
+		}
+		return amount.Price(new(big.Rat).Quo(request.Whole(terms.QuoteAmount), offer.Whole(terms.BaseAmount)))
+	}
+	t.BuyPrice, t.SellPrice = price(in.Buy), price(in.Sell)
+	if p := in.Policy; p != nil {
+		t.FillPolicy = &fillPolicy{
+			&p.PartialFillsAllowed, &p.MinPartialFillBps,
+			request.Format(p.MinRequestAmount), request.Format(p.MaxRequestAmountPerWallet), &p.OneFillPerWallet,
+		}
+	}
+	return t
+}
+
+// classify adds the type of the order that is opened, or else of the one acted on.
+func (e *Echo) classify(in action.Intent, offer, request *manifest.Asset) {
+	access, hidden, recurring := in.Access, in.Hidden, in.Kind == action.CreateRecurring
+	switch o := in.Order; {
+	case o == nil:
+		e.OrderType = order.Describe(order.TypeOf(recurring, access, hidden), offer, request, order.Primary)
+	case in.Kind == action.Counter:
+		access = order.Direct
+		if !o.Legacy() || o.Parent.IsZero() {
+			e.OrderType = order.Describe(order.TypeOf(false, access, false), request, offer, order.Counter)
+		}
+	case in.Kind == action.Edit && o.Recurring == nil:
+		e.OrderType = order.Describe(o.Type(), offer, request, order.Replacement)
+		return
+	default:
+		access, hidden, e.OrderType = o.Access(), o.Hidden(), o.Describe()
+	}
+	if in.Kind == action.Edit || in.Kind == action.OrderUpdate {
+		return
+	}
+	e.AmountVisibility, e.SecretPolicy = "visible", &secretPolicy{"none"}
+	if hidden {
+		e.AmountVisibility = private
+	}
+	switch {
+	case access == order.Unlisted && in.Kind == action.Fill:
+		e.SecretPolicy.Kind = "resolve-from-local-vault"
+	case access == order.Unlisted:
+		e.SecretPolicy.Kind = "generate-local"
+	case access == order.Direct && e.OrderType != nil:
+		e.SecretPolicy.Kind = "recipient-bound"
+	}
+}
+
+func addressText(address common.Address) string {
+	if address == (common.Address{}) {
+		return ""
+	}
+	return manifest.Hex(address)
+}
+
+func symbol(asset *manifest.Asset) string {
+	if asset == nil {
+		return ""
+	}
+	return asset.Symbol
+}

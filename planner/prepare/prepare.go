@@ -1,0 +1,157 @@
+// Package prepare holds the planner's tools that turn an agent's request into a sealed plan.
+//
+// A tool only reads its arguments into an intent. Plan then runs the same recipe that the
+// signer will run, so every rule about what may be done lives in runtime/action.
+package prepare
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"chainwhisper/planner/venue"
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/node"
+	"chainwhisper/runtime/tool"
+)
+
+// Tools returns the prepare tools, and the Privacy Portal's status.
+func Tools() []tool.Tool {
+	return []tool.Tool{
+		define("create_trade", "Plans a one-off order that waits for a taker. To trade now use prepare_swap; for a standing two-sided quote, prepare_create_recurring.", createTrade),
+		define("create_recurring", "Plans a standing two-sided quote (not a schedule); each side's proceeds fund the other. Needs both prices and one funded side. Reprice with prepare_edit.", createRecurring),
+		define("fill", "Plans a fill of one given order, or the acceptance of a counter. To find the best order use prepare_swap.", fill),
+		define("counter", "Plans a funded counter-offer to an open one-off order, for its maker alone. To take the order as it is use prepare_fill.", counter),
+		define("edit", "Plans a change to your order. A one-off order is replaced and gets a new handle; a recurring one changes in place. To cancel use prepare_order_update.", edit),
+		define("order_update", "Plans a cancel, pause or other lifecycle call on one order. To cancel all use prepare_batch.", update),
+		define("privacy_bridge", "Plans a conversion between a public asset and its private twin. The amount is public. For fee and limits use privacy_bridge_status.", bridge),
+		define("batch", "Joins prepared plans, or cancels all your orders, under one review. Parts run in order, not atomically; at most 100.", batch),
+		tool.Def[statusArguments, bridgeStatus]{
+			Name:        "chainwhisper_privacy_bridge_status",
+			Description: "Returns whether a Privacy Portal pair is usable, with its limits and fee. To convert use prepare_privacy_bridge.",
+			Hints:       venue.Hints,
+		}.Handle(readBridgeStatus),
+	}
+}
+
+func define[A any](name, description string, handler func(context.Context, A) (Result, error)) tool.Tool {
+	return tool.Def[A, Result]{
+		Name:        "chainwhisper_prepare_" + name,
+		Description: description + " Returns effects and an envelope for execute_action.",
+		Hints:       venue.Hints,
+	}.Handle(handler)
+}
+
+// ErrStale is the cause of Plan's refusal when the chain is no longer what an intent saw.
+var ErrStale = errors.New("the chain has changed")
+
+// Plan checks intents against the chain and seals them as one plan, in at most two requests
+// once the contracts are attested. A plan that fails its simulation is a result with the
+// status Unsupported; any other refusal is an error.
+func Plan(ctx context.Context, intents []action.Intent) (Result, error) {
+	return plan(ctx, intents, timing{})
+}
+
+// timing is what a plan knows of time beside its intents.
+type timing struct {
+	// orderLife, if set, gives the first intent's expiry, counted from the chain's present.
+	orderLife time.Duration
+	// until, if set, is when the plan lapses at the latest.
+	until time.Time
+}
+
+func plan(ctx context.Context, intents []action.Intent, t timing) (Result, error) {
+	v := venue.From(ctx)
+	var touched []manifest.Key
+	for _, in := range intents {
+		touched = append(touched, in.Contracts()...)
+	}
+	facts, err := action.Gather(ctx, v.Client, intents, func(b *node.Batch) { v.Attest(b, touched...) })
+	if err != nil {
+		return Result{}, err
+	}
+	intents = action.Pin(intents, facts)
+	if t.orderLife > 0 {
+		intents[0].ExpiresAt = uint64(facts.Head.Now(v.Now()).Add(t.orderLife).Unix())
+	}
+	parts, err := action.Build(intents, facts, v.Now(), nil)
+	if fault.Is(err, fault.StaleState) || fault.Is(err, fault.FeeChanged) {
+		return Result{}, fault.From(err).As(fault.Unsupported).Because(ErrStale)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	result := describe(parts)
+	if err := simulate(ctx, parts, &result); err != nil || result.Status != Ready {
+		return result, err
+	}
+	for _, in := range intents {
+		if in.Market != nil {
+			t.until = earlier(t.until, in.Market.ExpiresAt())
+		}
+	}
+	box, err := v.Plans()
+	if err != nil {
+		return Result{}, err
+	}
+	sealed, err := box.Seal(intents, intents[0].Wallet, summarise(parts), t.until)
+	result.Envelope = &sealed
+	return result, err
+}
+
+// earlier returns the first of two times, where the zero time is none.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// NotSimulated is the warning on a plan whose call cannot be simulated yet.
+const NotSimulated = "Not yet simulated: the signer does that just before signing, once approvals and private inputs are in place."
+
+// simulate runs the calls that wait for no approval, private input or earlier part.
+func simulate(ctx context.Context, parts []action.Part, result *Result) error {
+	var runnable []int
+	for i, part := range parts {
+		if len(part.Steps) == 1 && len(part.Steps[0].Data) > 0 && (i == 0 || len(part.Effects.Spends) == 0) {
+			runnable = append(runnable, i)
+		}
+	}
+	if len(runnable) < len(parts) {
+		result.warn(NotSimulated)
+	}
+	if len(runnable) == 0 {
+		return nil
+	}
+	var estimates []node.Result[uint64]
+	err := venue.From(ctx).Client.Ask(ctx, func(b *node.Batch) {
+		for _, i := range runnable {
+			estimates = append(estimates, action.Simulate(b, parts[i].Intent.Wallet, parts[i].Steps[0]))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for n, estimate := range estimates {
+		_, err := estimate.Get()
+		if err == nil {
+			continue
+		}
+		failure := fault.From(err)
+		reason, known := map[fault.Code]string{
+			fault.SimulationReverted: "ETH_CALL_SIMULATION_FAILED", fault.SimulationGasExceeded: "ESTIMATED_GAS_CAP_EXCEEDED",
+		}[failure.Code]
+		if !known {
+			return err
+		}
+		result.Status, result.Reason = Unsupported, reason
+		result.Warnings = slices.Insert(result.Warnings, 0, fmt.Sprintf("Part %d: %s.", runnable[n]+1, failure.Message))
+		break
+	}
+	return nil
+}
