@@ -10,7 +10,10 @@ import (
 	"chainwhisper/planner/account"
 	"chainwhisper/planner/book"
 	"chainwhisper/planner/listing"
+	"chainwhisper/planner/prepare"
+	"chainwhisper/planner/swap"
 	"chainwhisper/planner/venue"
+	"chainwhisper/planner/verify"
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/tool"
 )
@@ -37,7 +40,7 @@ func Tools() []tool.Tool {
 			Hints:       venue.Hints,
 		}.Handle(orderTypes),
 	}
-	return slices.Concat(own, listing.Tools(), book.Tools(), account.Tools(time.Now()))
+	return slices.Concat(own, listing.Tools(), book.Tools(), swap.Tools(), prepare.Tools(), account.Tools(time.Now()), verify.Tools())
 }
 
 // Server returns the MCP server. Begin puts each call's venue in its context.

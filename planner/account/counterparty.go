@@ -17,18 +17,19 @@ type counterpartyArguments struct {
 }
 
 type counterpartyResult struct {
-	Address        common.Address       `json:"address"`
-	Standing       string               `json:"standing" desc:"unproven, orders_only, has_traded or traded_with_you."`
-	IsContract     bool                 `json:"isContract"`
-	Transactions   uint64               `json:"transactions"`
-	OrdersMade     int                  `json:"ordersMade"`
-	OrdersByStatus map[order.Status]int `json:"ordersByStatus"`
-	OrdersTaken    int                  `json:"ordersTaken"`
-	FirstOrderAt   *string              `json:"firstOrderAt"`
-	LastOrderAt    *string              `json:"lastOrderAt"`
-	WithYou        *dealings            `json:"withYou" desc:"Null without a wallet."`
-	Block          uint64               `json:"block"`
-	Note           string               `json:"note"`
+	Address         common.Address       `json:"address"`
+	Standing        string               `json:"standing" desc:"unproven, orders_only, has_traded or traded_with_you."`
+	IsContract      bool                 `json:"isContract"`
+	Transactions    uint64               `json:"transactions"`
+	OrdersMade      int                  `json:"ordersMade"`
+	OrdersByStatus  map[order.Status]int `json:"ordersByStatus"`
+	OrdersWithFills int                  `json:"ordersWithFills"`
+	OrdersTaken     int                  `json:"ordersTaken"`
+	FirstOrderAt    *string              `json:"firstOrderAt"`
+	LastOrderAt     *string              `json:"lastOrderAt"`
+	WithYou         *dealings            `json:"withYou" desc:"Null without a wallet."`
+	Block           uint64               `json:"block"`
+	Note            string               `json:"note"`
 }
 
 type dealings struct {
@@ -46,7 +47,7 @@ func counterparty(ctx context.Context, args counterpartyArguments) (counterparty
 	}
 	result := counterpartyResult{
 		Address: *args.Address, IsContract: record.IsContract, Transactions: record.Transactions,
-		OrdersByStatus: record.Made, OrdersTaken: record.Taken, Block: record.Head.Number,
+		OrdersByStatus: record.Made, OrdersWithFills: record.Sold, OrdersTaken: record.Taken, Block: record.Head.Number,
 		FirstOrderAt: moment.FormatUnix(record.FirstOrder), LastOrderAt: moment.FormatUnix(record.LastOrder),
 		Note: "Counts show activity, not honesty: anyone can trade with a second wallet of their own.",
 	}
@@ -79,7 +80,7 @@ func (r counterpartyResult) standing() string {
 	switch {
 	case r.WithYou != nil && r.WithYou.Fills > 0:
 		return "traded_with_you"
-	case r.OrdersTaken > 0 || r.OrdersByStatus[order.Filled] > 0:
+	case r.OrdersTaken > 0 || r.OrdersWithFills > 0:
 		return "has_traded"
 	case r.OrdersMade > 0:
 		return "orders_only"

@@ -49,7 +49,8 @@ type cacheKey struct{}
 
 // Read returns the book as the wallet may fill it; the zero address stands for a newcomer.
 // A book that cannot be read whole is an error. The reference prices are refreshed on the way.
-func Read(ctx context.Context, wallet common.Address) (*Snapshot, error) {
+// Doubted orders are read again whatever the logs say.
+func Read(ctx context.Context, wallet common.Address, doubted ...order.ID) (*Snapshot, error) {
 	v := venue.From(ctx)
 	c := venue.Cached(v, cacheKey{}, func() *cache { return &cache{turn: make(chan struct{}, 1)} })
 	select {
@@ -58,7 +59,7 @@ func Read(ctx context.Context, wallet common.Address) (*Snapshot, error) {
 	case <-ctx.Done():
 		return nil, incomplete(ctx.Err())
 	}
-	s, err := c.current(ctx, v, wallet)
+	s, err := c.current(ctx, v, wallet, doubted)
 	if err == nil {
 		err = s.readPayments(ctx, v.Client)
 	}
@@ -77,10 +78,10 @@ func incomplete(cause error) error {
 	return fault.New(fault.Provider, "%s", message).Then("Try again shortly.").Because(cause)
 }
 
-func (c *cache) current(ctx context.Context, v *venue.Venue, wallet common.Address) (*Snapshot, error) {
+func (c *cache) current(ctx context.Context, v *venue.Venue, wallet common.Address, doubted []order.ID) (*Snapshot, error) {
 	clock := v.Now().Round(0)
 	if age := clock.Sub(c.loaded); c.last != nil && age >= 0 && age < reloadAfter {
-		if s, err := c.last.follow(ctx, v, wallet); s != nil || err != nil {
+		if s, err := c.last.follow(ctx, v, wallet, doubted); s != nil || err != nil {
 			return s, err
 		}
 	}

@@ -17,7 +17,7 @@ import (
 
 // follow returns the book at the newest block, or nil if the logs cannot lead there: the
 // snapshot's block has been replaced, or the node will not give them.
-func (s *Snapshot) follow(ctx context.Context, v *venue.Venue, wallet common.Address) (*Snapshot, error) {
+func (s *Snapshot) follow(ctx context.Context, v *venue.Venue, wallet common.Address, doubted []order.ID) (*Snapshot, error) {
 	escrows := []common.Address{manifest.StandardEscrow.Address(), manifest.PrivateEscrow.Address(), manifest.RecurringEscrow.Address()}
 	var stands func() bool
 	var since node.Result[[]contract.Log]
@@ -30,15 +30,18 @@ func (s *Snapshot) follow(ctx context.Context, v *venue.Venue, wallet common.Add
 		return nil, err
 	}
 	next := &Snapshot{head, head.Now(v.Now()), wallet, maps.Clone(s.entries)}
+	stale := map[order.ID]bool{}
+	for _, id := range doubted {
+		next.markIfListed(id, stale)
+	}
 	if head.Hash == s.Head.Hash {
-		return next, next.reread(ctx, v.Client, map[order.ID]bool{})
+		return next, next.reread(ctx, v.Client, stale)
 	}
 	logs, err := since.Get()
 	if err != nil || !stands() || head.Number <= s.Head.Number {
 		return nil, nil
 	}
 	slices.SortFunc(logs, contract.Log.Compare)
-	stale := map[order.ID]bool{}
 	for _, log := range slices.CompactFunc(logs, func(a, b contract.Log) bool { return a.Compare(b) == 0 }) {
 		if uint64(log.BlockNumber) <= head.Number {
 			next.apply(log, stale)

@@ -28,7 +28,7 @@ func Tools() []tool.Tool {
 	return []tool.Tool{
 		tool.Def[listArguments, page]{
 			Name: "chainwhisper_list_orders",
-			Description: "A page of orders in full, newest first: the public desk, or a wallet's orders when wallet or role is given. " +
+			Description: "A page of orders in full, newest first: the public desk, or a wallet's orders given wallet or one role. " +
 				"It is long: for prices use chainwhisper_order_book, for your funded orders chainwhisper_balances.",
 			Hints: venue.Hints,
 		}.Handle(list),
@@ -91,6 +91,7 @@ func list(ctx context.Context, args listArguments) (page, error) {
 	return result, nil
 }
 
+// wantsDesk is true for role all with no wallet too, since clients fill in what they take for the default.
 func (args listArguments) wantsDesk() bool {
 	return args.Wallet == nil && (args.Role == "" || args.Role == all)
 }

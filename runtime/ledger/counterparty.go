@@ -20,6 +20,8 @@ type Record struct {
 	// Made counts its orders by status, and Taken the orders of others that it has filled.
 	Made  map[order.Status]int
 	Taken int
+	// Sold counts its orders that the public chain shows to be filled at least in part.
+	Sold int
 	// FirstOrder and LastOrder are when it made them, in Unix seconds, or 0.
 	FirstOrder, LastOrder uint64
 }
@@ -42,6 +44,10 @@ func ReadRecord(ctx context.Context, client *node.Client, address common.Address
 	r.Head, r.IsContract, r.Taken = head, len(code) > 0, len(taken.IDs())
 	for _, o := range made {
 		r.Made[o.StatusAt(head.Now(clock))]++
+		partly := o.Policy != nil && o.HoldsFunds() && o.RemainingRequest.Cmp(o.RequestAmount) < 0
+		if partly || o.Status == order.Filled || o.Recurring != nil && o.Recurring.Executions > 0 {
+			r.Sold++
+		}
 	}
 	if len(made) > 0 {
 		r.FirstOrder, r.LastOrder = made[len(made)-1].CreatedAt, made[0].CreatedAt
