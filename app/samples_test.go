@@ -62,7 +62,7 @@ func busyWallet() signerData {
 			{Label: "Spent in 24 hours", Text: "1,200 of 3,125 USDC.e", UsedPermille: 384},
 			{Label: "Daily stop", Text: "$612 of $750", UsedPermille: 816},
 			{Label: "Open orders", Text: "2 of 10", UsedPermille: 200}}},
-		{ID: "p2", Agent: "cursor", Summary: "Conservative, gCOTI/COTI", Paused: true, ExpiresAt: noon.Add(30 * time.Hour), Budgets: []owner.Budget{
+		{ID: "p2", Agent: "cursor", Summary: "Conservative, gCOTI/COTI", ExpiresAt: noon.Add(30 * time.Hour), Budgets: []owner.Budget{
 			{Label: "Spent in 24 hours", Text: "25,000 of 25,000 COTI", UsedPermille: 1000},
 			{Label: "Open orders", Text: "0 of 3"}}},
 	}
@@ -93,6 +93,7 @@ func paperWallet() signerData {
 func troubledWallet() signerData {
 	d := busyWallet()
 	d.Stopped, d.Paused, d.InKeychain = true, true, false
+	d.Policies[0].Paused, d.Policies[1].Paused = true, true
 	d.Settings.ProposedRPCURL = "https://other.example/rpc"
 	d.holdings.Stale = "the node did not answer in time"
 	d.holdings.Balances[3].Amount, d.holdings.Balances[3].Problem = nil, "private trading is not enabled"

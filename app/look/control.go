@@ -57,9 +57,11 @@ func (b *Button) TypedKey(event *fyne.KeyEvent) {
 	}
 }
 
-func passKey(from fyne.CanvasObject, event *fyne.KeyEvent) {
-	if c := fyne.CurrentApp().Driver().CanvasForObject(from); c != nil && c.OnTypedKey() != nil {
-		c.OnTypedKey()(event)
+func passKey(from fyne.Focusable, event *fyne.KeyEvent) {
+	for _, window := range fyne.CurrentApp().Driver().AllWindows() {
+		if c := window.Canvas(); c.Focused() == from && c.OnTypedKey() != nil {
+			c.OnTypedKey()(event)
+		}
 	}
 }
 

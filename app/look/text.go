@@ -41,6 +41,9 @@ func Figure(text string) *Text { return newText(text, 24, true, Ink) }
 // Heading names a group.
 func Heading(text string) *Text { return newText(text, 15, true, Ink) }
 
+// Caption names a list, more quietly than its rows.
+func Caption(text string) *Text { return newText(strings.ToUpper(text), 11.5, true, Muted) }
+
 // Strong is body text that leads its line.
 func Strong(text string) *Text { return newText(text, 14, true, Ink) }
 
@@ -171,12 +174,21 @@ func (t *Text) CreateRenderer() fyne.WidgetRenderer {
 	}, t)
 }
 
-// Sentence turns an error's clause into a sentence, and nil into "".
-func Sentence(err error) string {
-	if err == nil || err.Error() == "" {
+// Explain turns an error into a sentence, and nil into "".
+func Explain(err error) string {
+	if err == nil {
 		return ""
 	}
-	text := strings.TrimSuffix(err.Error(), ".") + "."
+	return Sentence(err.Error())
+}
+
+// Sentence gives a clause its capital and its full stop.
+func Sentence(clause string) string {
+	text := strings.TrimRight(clause, ". \n")
+	if text == "" {
+		return ""
+	}
+	text += "."
 	first, size := utf8.DecodeRuneInString(text)
 	// A leading symbol or field name, such as gCOTI or p.WISP, keeps its case.
 	if word, _, _ := strings.Cut(text, " "); word != strings.ToLower(word) {

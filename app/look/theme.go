@@ -25,6 +25,8 @@ const (
 	Bad     Tone = theme.ColorNameError
 	Rule    Tone = theme.ColorNameSeparator
 	Paper   Tone = "surface"
+	// Amber is Caution for fills, where the dark shade that text needs looks like mud.
+	Amber Tone = "amber"
 )
 
 // Appearance is the owner's choice of theme.
@@ -66,6 +68,7 @@ var colours = map[Tone][2]uint32{
 	Good:    {0x0B7048FF, 0x4FCB98FF},
 	Caution: {0x8A5200FF, 0xF0B44CFF},
 	Bad:     {0xBB2434FF, 0xFF8790FF},
+	Amber:   {0xE99400FF, 0xF0B44CFF},
 	Rule:    {0xE0E3ECFF, 0x2B3040FF},
 	Paper:   {0xFFFFFFFF, 0x1A1D28FF},
 
@@ -77,7 +80,7 @@ var colours = map[Tone][2]uint32{
 	theme.ColorNameSelection:           {0x4F43E033, 0x9D97FF55},
 	theme.ColorNameHyperlink:           {0x4F43E0FF, 0x9D97FFFF},
 	theme.ColorNameInputBackground:     {0xFFFFFFFF, 0x13151EFF},
-	theme.ColorNameInputBorder:         {0xA9AFC1FF, 0x4B526AFF},
+	theme.ColorNameInputBorder:         {0x8C93A8FF, 0x666E88FF},
 	theme.ColorNameMenuBackground:      {0xFFFFFFFF, 0x232735FF},
 	theme.ColorNameOverlayBackground:   {0xFFFFFFFF, 0x1A1D28FF},
 	theme.ColorNameScrollBar:           {0x59607488, 0x9FA6BB88},
@@ -121,7 +124,10 @@ const controlRadius = 8
 
 // wash returns a tone made faint enough to lie behind text of the same tone.
 func wash(tone Tone) color.Color {
+	if tone == Caution {
+		tone = Amber
+	}
 	c := color.NRGBAModel.Convert(theme.Color(tone)).(color.NRGBA)
-	c.A = 0x1C
+	c.A = 0x20
 	return c
 }

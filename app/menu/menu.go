@@ -39,6 +39,7 @@ type Commands struct {
 
 // Status is the state in a few words.
 func Status(s owner.State) string {
+	active := len(s.Policies) - pausedPolicies(s)
 	switch {
 	case s.Stopped:
 		return "Stopped"
@@ -50,14 +51,27 @@ func Status(s owner.State) string {
 		return "Locked and paused"
 	case s.Phase == owner.Locked:
 		return "Locked"
-	case s.Paused:
+	case s.Paused || active == 0 && len(s.Policies) > 0:
 		return "Autonomy paused"
-	case len(s.Policies) == 1:
-		return "Autonomous: 1 policy"
-	case len(s.Policies) > 1:
-		return fmt.Sprintf("Autonomous: %d policies", len(s.Policies))
+	case active == 1:
+		return "1 policy active"
+	case active > 1:
+		return fmt.Sprintf("%d policies active", active)
 	}
-	return "You approve each action"
+	return "Manual approval"
+}
+
+// Resumable reports whether autonomy, or any one policy, is paused.
+func Resumable(s owner.State) bool { return s.Paused || pausedPolicies(s) > 0 }
+
+func pausedPolicies(s owner.State) int {
+	paused := 0
+	for _, policy := range s.Policies {
+		if policy.Paused {
+			paused++
+		}
+	}
+	return paused
 }
 
 // For returns the menu for a state.
@@ -90,7 +104,7 @@ func For(s owner.State, paper bool, c Commands) Menu {
 		{Key: "open", Label: "Open ChainWhisper", Do: c.Open},
 		{},
 		{Key: "pause", Label: "Pause autonomy", Disabled: s.Paused, Do: run(pause)},
-		{Key: "resume", Label: "Resume autonomy…", Hidden: !s.Paused, Disabled: !ready || s.Stopped, Do: run(owner.Controls.Resume)},
+		{Key: "resume", Label: "Resume autonomy…", Hidden: !Resumable(s), Disabled: !ready || s.Stopped, Do: run(owner.Controls.Resume)},
 		{Key: "revoke", Label: "Revoke a policy", Hidden: len(revocations) == 0, Children: revocations},
 		{Key: "cancel", Label: "Pause and cancel my orders…", Disabled: !ready, Do: run(owner.Controls.PauseAndCancel)},
 		{Key: "stop", Label: "Stop all agents", Disabled: s.Stopped, Do: run(stop)},

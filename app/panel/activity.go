@@ -2,10 +2,10 @@ package panel
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/url"
+	"slices"
 	"strings"
 
 	"fyne.io/fyne/v2"
@@ -25,7 +25,7 @@ type historyPage struct {
 
 func readHistory(ctx context.Context, c owner.Controls, cursor string) historyPage {
 	activities, next, err := c.History(ctx, cursor)
-	return historyPage{activities, cursor, next, look.Sentence(err)}
+	return historyPage{activities, cursor, next, look.Explain(err)}
 }
 
 // history shows one page at a time, so its cost does not grow with the wallet's past.
@@ -110,13 +110,13 @@ func (h *history) show(page historyPage) {
 func (h *history) build(page historyPage) []fyne.CanvasObject {
 	var parts []fyne.CanvasObject
 	if page.problem != "" {
-		parts = append(parts, look.Banner(look.Bad, page.problem, look.NewButton("Try again", h.read)))
+		parts = append(parts, look.Banner(look.Bad, "The history cannot be read. "+page.problem, look.NewButton("Try again", h.read)))
 	}
 	switch {
 	case page.cursor == unread:
 		parts = append(parts, look.Card(look.Quiet("Reading the history…")))
 	case len(page.activities) > 0:
-		parts = append(parts, listCard("History", h.panel.activityRows(page.activities)...))
+		parts = append(parts, h.panel.activityCard("History", page.activities)...)
 	case page.problem == "":
 		parts = append(parts, empty("Nothing yet", "What your agents do appears here, with the fills that others make on your orders."))
 	}
@@ -124,40 +124,48 @@ func (h *history) build(page historyPage) []fyne.CanvasObject {
 }
 
 func (p *Panel) attentionCard(activities []owner.Activity) []fyne.CanvasObject {
+	return p.activityCard("Unfinished", activities)
+}
+
+func (p *Panel) activityCard(heading string, activities []owner.Activity) []fyne.CanvasObject {
 	if len(activities) == 0 {
 		return nil
 	}
-	return look.Parts(listCard("Unfinished", p.activityRows(activities)...))
-}
-
-func (p *Panel) activityRows(activities []owner.Activity) []fyne.CanvasObject {
+	sums := &sums{panel: p}
 	var rows []fyne.CanvasObject
 	for _, a := range activities {
 		when := moment(a.Time)
 		if a.Agent != "" {
 			when += ", agent " + agentName(a.Agent)
 		}
-		head := line(a.Title, when, look.Badge(statusWord(a.Status), statusTone(a.Status)))
+		head := line(a.Title, statusWord(a.Status)+", "+when)
+		head.Objects = slices.Insert(head.Objects, 0, statusIcon(a.Status))
+		if a.Paid != "" || a.Received != "" {
+			flows := look.Column(1, sums.flow("+", a.Received, look.Good), sums.flow("-", a.Paid, look.Ink))
+			head.Add(look.Fixed(150, 0, flows))
+		}
 		if button := p.transactionButton(a); button != nil {
 			head.Add(button)
 		}
-		row := look.Column(3, head)
-		if a.Paid != "" || a.Received != "" {
-			row.Add(look.Columns(12, flow("Paid ", a.Paid, look.Ink), flow("Received ", a.Received, look.Good)))
-		}
+		row := look.Column(5, head)
 		if a.Detail != "" {
-			row.Add(look.Body(a.Detail).Sized(13))
+			row.Add(indented(look.Body(a.Detail).Sized(13)))
 		}
 		if len(a.Remedies) > 0 {
-			row.Add(look.Inset(0, 4, p.remedies(a)))
+			row.Add(indented(p.remedies(a)))
 		}
 		rows = append(rows, row)
 	}
-	return rows
+	return look.Parts(look.Card(sums.header(heading), look.Divided(rows...)))
 }
 
-func flow(verb, sum string, tone look.Tone) fyne.CanvasObject {
-	part := look.Fill(look.Body(verb + sum).Sized(13).Toned(tone))
+// indented lines an object up with the text beside a row's icon.
+func indented(object fyne.CanvasObject) fyne.CanvasObject {
+	return look.Row(8, look.Fixed(theme.IconInlineSize(), 1, look.Stack()), look.Fill(object))
+}
+
+func (s *sums) flow(sign, sum string, tone look.Tone) fyne.CanvasObject {
+	part := s.add(look.Body(sign+sum).Right(), tone)
 	look.ShowIf(sum != "", part)
 	return part
 }
@@ -184,17 +192,17 @@ func (p *Panel) transactionButton(a owner.Activity) *look.Button {
 // statusWord writes a status such as needs_reprepare for a person.
 func statusWord(status string) string {
 	words := strings.NewReplacer("_", " ", "-", " ").Replace(owner.Plain(status, 24))
-	return strings.TrimSuffix(look.Sentence(errors.New(words)), ".")
+	return strings.TrimSuffix(look.Sentence(words), ".")
 }
 
-func statusTone(status string) look.Tone {
+func statusIcon(status string) fyne.CanvasObject {
 	switch strings.ToLower(status) {
 	case "completed", "filled", "confirmed":
-		return look.Good
+		return look.Icon(theme.ConfirmIcon(), look.Good)
 	case "failed", "denied", "reverted":
-		return look.Bad
+		return look.Icon(theme.ErrorIcon(), look.Bad)
 	case "declined", "discarded", "cancelled", "expired":
-		return look.Muted
+		return look.Icon(theme.CancelIcon(), look.Muted)
 	}
-	return look.Caution
+	return look.Icon(theme.HistoryIcon(), look.Caution)
 }

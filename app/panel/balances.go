@@ -1,39 +1,19 @@
 package panel
 
 import (
-	"errors"
 	"math/big"
 	"strings"
 
 	"fyne.io/fyne/v2"
 
 	"chainwhisper/app/look"
-	"chainwhisper/runtime/amount"
 	"chainwhisper/signer/owner"
 )
-
-// balances is the overview's list of what the wallet holds.
-type balances struct {
-	live *look.Live[balancesView]
-	view balancesView
-}
 
 type balancesView struct {
 	balances []owner.Balance
 	stale    string
 	read     bool
-	exact    bool
-}
-
-func newBalances() *balances {
-	b := &balances{}
-	b.live = look.NewLive(b.build)
-	return b
-}
-
-func (b *balances) show(h owner.Holdings) {
-	b.view.balances, b.view.stale, b.view.read = h.Balances, staleText(h), !h.ReadAt.IsZero()
-	b.live.Set(b.view)
 }
 
 // staleText says why holdings are out of date and how old they are, or is "".
@@ -41,18 +21,15 @@ func staleText(h owner.Holdings) string {
 	if h.Stale == "" {
 		return ""
 	}
-	why := look.Sentence(errors.New(h.Stale))
+	why := look.Sentence(h.Stale)
 	if h.ReadAt.IsZero() {
 		return "Nothing could be read yet. " + why
 	}
 	return "Stale: last read on " + moment(h.ReadAt) + ". " + why
 }
 
-func (b *balances) build(v balancesView) []fyne.CanvasObject {
-	toggle := look.NewButton(map[bool]string{false: "Exact amounts", true: "Short amounts"}[v.exact], func() {
-		b.view.exact = !b.view.exact
-		b.live.Set(b.view)
-	}).Flat()
+func (p *Panel) balancesCard(v balancesView) []fyne.CanvasObject {
+	sums := &sums{panel: p}
 	var rows []fyne.CanvasObject
 	unread := map[string]string{}
 	var reasons []string
@@ -64,10 +41,9 @@ func (b *balances) build(v balancesView) []fyne.CanvasObject {
 		case balance.Amount == nil:
 			unread[balance.Problem] += ", " + balance.Asset.Symbol
 		case balance.Amount.Sign() > 0:
-			rows = append(rows, balanceRow(balance, v))
+			rows = append(rows, balanceRow(balance, v.stale != "", sums))
 		}
 	}
-	look.ShowIf(len(rows) > 0, toggle)
 	switch {
 	case !v.read && v.stale == "":
 		rows = append(rows, look.Quiet("Reading the chain…"))
@@ -75,28 +51,24 @@ func (b *balances) build(v balancesView) []fyne.CanvasObject {
 		rows = append(rows, look.Quiet("The wallet is empty."))
 	}
 	for _, reason := range reasons {
-		rows = append(rows, look.Small("Not shown: "+unread[reason]+". "+look.Sentence(errors.New(reason))))
+		rows = append(rows, look.Small("Not shown: "+unread[reason]+". "+look.Sentence(reason)))
 	}
-	parts := append(look.Parts(look.Row(8, look.Fill(look.Heading("Balances")), toggle)), banner(look.Caution)(v.stale)...)
+	parts := append(look.Parts(sums.header("Balances")), banner(look.Caution)(v.stale)...)
 	return look.Parts(look.Card(append(parts, look.Divided(rows...))...))
 }
 
-func balanceRow(balance owner.Balance, v balancesView) fyne.CanvasObject {
-	text := amount.Glance(balance.Asset.Whole(balance.Amount))
-	if v.exact {
-		text = amount.Group(balance.Asset.Format(balance.Amount))
-	}
+func balanceRow(balance owner.Balance, stale bool, sums *sums) fyne.CanvasObject {
 	value, tone := "no price", look.Ink
 	if balance.USD != nil {
 		value = dollars(balance.USD)
 	}
-	if v.stale != "" {
+	if stale {
 		tone = look.Muted
 	}
 	private := look.Badge("private", look.Accent)
 	look.ShowIf(balance.Asset.IsPrivate(), private)
 	return look.Row(8, look.Strong(balance.Asset.Symbol).OneLine(), private,
-		look.Fill(look.Strong(text).Toned(tone).Right()), look.Fixed(140, 0, look.Quiet(value).Right()))
+		look.Fill(sums.add(look.Strong(balance.Asset.Format(balance.Amount)).Right(), tone)), look.Fixed(150, 0, look.Quiet(value).Right()))
 }
 
 // total adds the balances up in dollars, and says what that leaves out.

@@ -17,7 +17,7 @@ type chartView struct {
 
 func readChart(ctx context.Context, c owner.Controls) chartView {
 	days, caveat, err := c.Chart(ctx)
-	return chartView{days, caveat, look.Sentence(err)}
+	return chartView{days, caveat, look.Explain(err)}
 }
 
 func chartCard(v chartView) []fyne.CanvasObject {

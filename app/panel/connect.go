@@ -2,7 +2,6 @@ package panel
 
 import (
 	"context"
-	"errors"
 
 	"fyne.io/fyne/v2"
 
@@ -19,7 +18,7 @@ type clientsView struct {
 
 func (p *Panel) readClients(context.Context, owner.Controls) clientsView {
 	clients, programs, err := p.machine.Clients()
-	v := clientsView{programs: programs, problem: look.Sentence(err)}
+	v := clientsView{programs: programs, problem: look.Explain(err)}
 	for _, client := range clients {
 		v.statuses = append(v.statuses, client.Status(programs))
 	}
@@ -57,7 +56,7 @@ func (p *Panel) connectStep(done func()) *step {
 		parts := look.Parts(look.Card(look.Divided(append(rows, other)...)))
 		if connected {
 			first = nil
-			parts = append(parts, look.Banner(look.Accent, "Now ask your agent: “Sell 100 USDC for COTI on ChainWhisper.” You will be asked to allow the agent, and then to review the trade."))
+			parts = append(look.Parts(look.Banner(look.Accent, p.firstWords())), parts...)
 		}
 		return parts
 	})
@@ -72,6 +71,14 @@ func (p *Panel) connectStep(done func()) *step {
 		}
 	})
 	return s
+}
+
+// firstWords suggests what to try, which is a trade only with pretend money.
+func (p *Panel) firstWords() string {
+	if p.state.Simulated {
+		return "Now tell your agent: “Sell 100 USDC for COTI on ChainWhisper.” You will be asked to allow the agent, and then to review the trade."
+	}
+	return "Now ask your agent: “What are my ChainWhisper balances?” Before it can trade, you will be asked to allow it."
 }
 
 func (p *Panel) clientRow(status connect.Status, programs connect.Programs, back func()) (fyne.CanvasObject, *look.Button) {
@@ -94,7 +101,7 @@ func (p *Panel) clientRow(status connect.Status, programs connect.Programs, back
 		row.Add(look.Badge("Out of date", look.Caution))
 		button = propose("Update…", "Update "+client.Name, "Update", register)
 	case connect.Unreadable:
-		row = line(client.Name, look.Sentence(errors.New(status.Advice)), look.Badge("Unreadable", look.Bad))
+		row = line(client.Name, look.Sentence(status.Advice), look.Badge("Unreadable", look.Bad))
 		button = look.NewButton("Snippet", func() { p.open(p.snippet(client.Name, client.Snippet(programs), back)) })
 	default:
 		button = propose("Connect…", "Connect "+client.Name, "Connect", register)
@@ -118,7 +125,7 @@ func (p *Panel) clientChange(title, apply string, change connect.Change, back fu
 			return err
 		}, func() {
 			back()
-			p.showNotice(look.Good, "Saved. "+look.Sentence(errors.New(change.Client.Restart())))
+			p.showNotice(look.Good, "Saved. "+look.Sentence(change.Client.Restart()))
 		})
 	}
 	return &s.screen

@@ -50,7 +50,7 @@ func (p *Panel) proveKey(key string, back func(), take keyTaker) *screen {
 	entry := look.NewEntry("64 letters and digits; spaces do not matter")
 	s := p.newStep("Prove your backup",
 		"Enter the key from where you saved it. A slip of the pen is easy to mend now, and impossible later.",
-		"Continue", look.Labelled("The key, from your backup", entry)).backTo(back)
+		"Continue", look.Card(look.Labelled("The key, from your backup", entry))).backTo(back)
 	s.fields(entry)
 	s.next.OnTapped = func() {
 		typed, err := keyDigits(entry.Text)

@@ -88,7 +88,7 @@ func (s *step) fields(entries ...*look.Entry) {
 	}
 }
 
-func (s *step) refuse(err error) { s.status.Set(look.Sentence(err), look.Bad) }
+func (s *step) refuse(err error) { s.status.Set(look.Explain(err), look.Bad) }
 
 // submit does the step's job, saying busy meanwhile, and then goes on or shows why not.
 func (s *step) submit(busy string, work job, then func()) {
@@ -144,7 +144,7 @@ func line(name, detail string, controls ...fyne.CanvasObject) *fyne.Container {
 }
 
 func listCard(heading string, rows ...fyne.CanvasObject) fyne.CanvasObject {
-	return look.Card(look.Heading(heading), look.Divided(rows...))
+	return look.Card(look.Caption(heading), look.Divided(rows...))
 }
 
 // banner is a Live's build function for a sentence that may be "".

@@ -2,7 +2,6 @@ package panel
 
 import (
 	"context"
-	"errors"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
@@ -19,23 +18,20 @@ func (p *Panel) overview() *screen {
 	exposed := look.NewLive(p.exposedKeyBanner)
 	waiting, attention := look.NewLive(p.waitingCard), look.NewLive(p.attentionCard)
 	wallet, todo := look.NewLive(p.walletCard), look.NewLive(p.todoCard)
-	policies, balances := look.NewLive(p.policySummary), newBalances()
+	policies, balances := look.NewLive(p.policySummary), look.NewLive(p.balancesCard)
 	recent := look.NewLive(func(activities []owner.Activity) []fyne.CanvasObject {
-		if len(activities) == 0 {
-			return nil
-		}
-		return look.Parts(listCard("Recent activity", p.activityRows(activities)...))
+		return p.activityCard("Recent activity", activities)
 	})
-	s := p.tabScreen(overviewTab, nil, problem.Box, halt.Box, exposed.Box, waiting.Box, wallet.Box, attention.Box, todo.Box, policies.Box, balances.live.Box, recent.Box)
+	s := p.tabScreen(overviewTab, nil, problem.Box, halt.Box, exposed.Box, waiting.Box, wallet.Box, attention.Box, todo.Box, policies.Box, balances.Box, recent.Box)
 	s.update = func() {
 		problem.Set(p.state.Problem)
-		halt.Set(haltView{p.state.Stopped, p.state.Paused, p.state.PauseReason})
+		halt.Set(p.haltView())
 		waiting.Set(p.waitingRequests())
 		attention.Set(p.state.Attention)
 		wallet.Set(p.walletView())
 		todo.Set(p.todoView())
 		policies.Set(p.state.Policies)
-		balances.show(p.holdings)
+		balances.Set(balancesView{p.holdings.Balances, staleText(p.holdings), !p.holdings.ReadAt.IsZero()})
 	}
 	readHoldings, readFound := p.holdingsReader(), p.foundKeyReader(exposed.Set)
 	readRecent := reader(p, func(ctx context.Context, c owner.Controls) historyPage { return readHistory(ctx, c, "") }, func(page historyPage) {
@@ -57,9 +53,13 @@ type haltView struct {
 	reason          string
 }
 
+func (p *Panel) haltView() haltView {
+	return haltView{p.state.Stopped, p.state.Paused, p.state.PauseReason}
+}
+
 func (p *Panel) haltBanner(v haltView) []fyne.CanvasObject {
 	if v.reason != "" {
-		v.reason = " " + look.Sentence(errors.New(v.reason))
+		v.reason = " " + look.Sentence(v.reason)
 	}
 	orders := look.NewButton("See orders", p.to(p.orders))
 	switch {
@@ -141,7 +141,7 @@ func (p *Panel) walletView() walletView {
 	case p.state.InKeychain:
 		v.key = health{"Key in the keychain", look.Good}
 	default:
-		v.key = health{"No keychain: key in a private file", look.Caution}
+		v.key = health{"No keychain", look.Caution}
 	}
 	v.privacy = health{"Private trading off", look.Muted}
 	if p.state.PrivacyReady {

@@ -81,6 +81,9 @@ type Panel struct {
 	// holdings is the last reading, kept so that a screen need not open empty.
 	holdings owner.Holdings
 
+	// exact is set while the owner wants amounts to the last digit.
+	exact bool
+
 	visible, pinned bool
 	screen          *screen
 	sidebar         *sidebar
@@ -223,7 +226,7 @@ func (p *Panel) Alert(err error) {
 	if !p.visible {
 		p.Show()
 	}
-	p.showNotice(look.Bad, look.Sentence(err))
+	p.showNotice(look.Bad, look.Explain(err))
 }
 
 // confirm says for a few seconds that something went well.

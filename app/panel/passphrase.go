@@ -46,7 +46,7 @@ func (f *passphraseForm) offerDropping(p *Panel) func() {
 		look.ShowIf(reason == "", drop.Row)
 		if reason != "" {
 			drop.SetChecked(false)
-			reason = look.Sentence(errors.New(reason)) + " The key is kept in a private file instead, so it must have a passphrase."
+			reason = look.Sentence(reason) + " The key is kept in a private file instead, so it must have a passphrase."
 		}
 		problem.Set(reason)
 	})
@@ -77,7 +77,7 @@ func (f *passphraseForm) onSubmit(s *step, submit func(passphrase string)) {
 
 func (p *Panel) firstPassphrase(source owner.KeySource, back func()) *screen {
 	form := newPassphraseForm("Passphrase")
-	s := p.newStep("Choose a passphrase", "It locks the key on this computer. You enter it when the app starts, and before anything weighty.",
+	s := p.newStep("Choose a passphrase", "It locks the key on this computer. You enter it when the app starts, and to approve a policy or a dangerous action.",
 		"Store the wallet", look.Card(form.root)).at(passphraseStage).backTo(back)
 	s.fields(form.first, form.second)
 	s.load, s.staysWhenReady = form.offerDropping(p), true

@@ -15,7 +15,7 @@ func (p *Panel) policies() *screen {
 	halt, list := look.NewLive(p.haltBanner), look.NewLive(p.policyCards)
 	s := p.tabScreen(policiesTab, look.Parts(create), halt.Box, list.Box)
 	s.update = func() {
-		halt.Set(haltView{p.state.Stopped, p.state.Paused, p.state.PauseReason})
+		halt.Set(p.haltView())
 		list.Set(p.state.Policies)
 	}
 	return s
@@ -51,7 +51,7 @@ func budgetBar(budget owner.Budget) fyne.CanvasObject {
 	case budget.UsedPermille >= 1000:
 		tone = look.Bad
 	case budget.UsedPermille >= 800:
-		tone = look.Caution
+		tone = look.Amber
 	}
 	return look.Column(4, look.Columns(12, look.Fill(look.Quiet(budget.Label).Sized(13)), look.Fill(look.Body(budget.Text).Sized(13).Right())),
 		look.Bar(budget.UsedPermille, tone))

@@ -53,7 +53,7 @@ func (p *Panel) cotiBalance() (string, bool) {
 func qr(text string) fyne.CanvasObject {
 	code, err := qrcode.New(text, qrcode.Medium)
 	if err != nil {
-		return look.Quiet(look.Sentence(err)).OneLine()
+		return look.Quiet(look.Explain(err)).OneLine()
 	}
 	const moduleSide = 6
 	picture := code.Image(-moduleSide)

@@ -48,7 +48,7 @@ func (p *Panel) networkCard(settings owner.Settings) []fyne.CanvasObject {
 	if p.state.Simulated {
 		return nil
 	}
-	parts := look.Parts(look.Heading("Network"), line("Node", owner.Plain(settings.RPCURL, 200), look.NewButton("Change…", func() { p.open(p.changeNode(settings.RPCURL)) })))
+	parts := look.Parts(look.Caption("Network"), line("Node", owner.Plain(settings.RPCURL, 200), look.NewButton("Change…", func() { p.open(p.changeNode(settings.RPCURL)) })))
 	if proposed := settings.ProposedRPCURL; proposed != "" {
 		parts = append(parts, look.Banner(look.Caution, "A settings file names another node, which is not used unless you approve it: "+owner.Plain(proposed, 200),
 			look.NewButton("Look…", func() { p.open(p.changeNode(proposed)) })))

@@ -84,7 +84,7 @@ func (s *sidebar) update() {
 	s.mode.Set(state.Mode())
 	s.status.Set(menu.Status(state), look.Ink)
 	look.ShowIf(!state.Paused && !state.Stopped, s.pause)
-	look.ShowIf(state.Paused && !state.Stopped, s.resume)
+	look.ShowIf(menu.Resumable(state) && !state.Stopped, s.resume)
 	look.ShowIf(!state.Stopped, s.stop)
 	look.ShowIf(state.Stopped, s.clear)
 }

@@ -24,7 +24,10 @@ func (p *Panel) unlock() *screen {
 		p.run(func(ctx context.Context, c owner.Controls) error { return c.Unlock(ctx, passphrase) }, func(err error) {
 			button.Enable()
 			entry.SetText("")
-			status.Set(look.Sentence(err), look.Bad)
+			if err != nil && entry.Visible() {
+				p.window.Canvas().Focus(entry)
+			}
+			status.Set(look.Explain(err), look.Bad)
 		})
 	}
 	entry.OnSubmitted = func(string) { button.Tapped(nil) }

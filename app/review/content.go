@@ -13,30 +13,33 @@ import (
 // nameLimit is the most of an agent's name that is shown.
 const nameLimit = 48
 
-func head(c owner.Content, agent string) []fyne.CanvasObject {
-	title := look.Row(10, look.Fill(look.Title(c.Title)))
-	switch c.Grade() {
+func gradeBadge(grade owner.Grade) []fyne.CanvasObject {
+	switch grade {
 	case owner.Danger:
-		title.Add(look.Badge("DANGER", look.Bad))
+		return look.Parts(look.Badge("DANGER", look.Bad))
 	case owner.Warning:
-		title.Add(look.Badge("WARNING", look.Caution))
+		return look.Parts(look.Badge("WARNING", look.Caution))
 	}
+	return nil
+}
+
+func head(title, agent string) []fyne.CanvasObject {
 	asker := look.Parts(look.Fill(look.Quiet("You started this in the app")))
 	if agent != "" {
 		asker = look.Parts(look.Quiet("Asked by the agent named").OneLine(), look.Fill(look.Strong(owner.Plain(agent, nameLimit))))
 	}
-	return look.Parts(look.Column(2, title, look.Columns(5, asker...)))
+	return look.Parts(look.Column(2, look.Title(title), look.Columns(5, asker...)))
 }
 
 // findings lists the reasons for the grade, worst first.
-func findings(c owner.Content) []fyne.CanvasObject {
-	if len(c.Findings) == 0 {
+func findings(all []owner.Finding) []fyne.CanvasObject {
+	if len(all) == 0 {
 		return nil
 	}
 	tones := map[owner.Grade]look.Tone{owner.Routine: look.Accent, owner.Warning: look.Caution, owner.Danger: look.Bad}
 	worstFirst := func(a, b owner.Finding) int { return cmp.Compare(b.Grade, a.Grade) }
 	list := look.Column(6)
-	for _, finding := range slices.SortedStableFunc(slices.Values(c.Findings), worstFirst) {
+	for _, finding := range slices.SortedStableFunc(slices.Values(all), worstFirst) {
 		list.Objects = append(list.Objects, look.Banner(tones[finding.Grade], finding.Text))
 	}
 	return look.Parts(list)
@@ -96,12 +99,12 @@ func hasExact(sections []owner.Section) bool {
 	})
 }
 
-func notes(c owner.Content) []fyne.CanvasObject {
-	if len(c.Notes) == 0 {
+func notes(all []string) []fyne.CanvasObject {
+	if len(all) == 0 {
 		return nil
 	}
 	list := look.Column(6)
-	for _, note := range c.Notes {
+	for _, note := range all {
 		list.Objects = append(list.Objects, look.Quiet(note).Sized(13))
 	}
 	return look.Parts(look.Inset(4, 0, list))

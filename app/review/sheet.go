@@ -16,35 +16,31 @@ import (
 // sheet is one request on the screen, from its first showing to its end. What the owner
 // types or ticks lives here, so none of it can carry over to another request.
 type sheet struct {
+	*controls
 	window  *Window
 	request owner.Request
 	root    *fyne.Container
 	page    *fyne.Container
 
-	head, findings, notes *look.Live[owner.Content]
-	sections              *look.Live[sectionsView]
-	technical             *look.Live[[]owner.Row]
-	statements            *look.Live[[]string]
-	progress              *look.Live[*owner.Progress]
-	form                  *form
-	checks                []*look.Check
+	head       *look.Live[string]
+	findings   *look.Live[[]owner.Finding]
+	notes      *look.Live[[]string]
+	sections   *look.Live[sectionsView]
+	technical  *look.Live[[]owner.Row]
+	statements *look.Live[[]string]
+	progress   *look.Live[*owner.Progress]
+	form       *form
+	checks     []*look.Check
 
-	exactButton, technicalButton *look.Button
-	exact, unfolded              bool
-
-	hint                    *look.Text
-	passphrase              *look.Entry
-	approve, decline, close *look.Button
-	answers, closing        *fyne.Container
-
+	exact, unfolded  bool
 	armed, approving bool
 	refusal          error
 	arming, linger   look.Timer
 }
 
 func newSheet(w *Window, request owner.Request) *sheet {
-	s := &sheet{window: w, request: request}
-	s.head = look.NewLive(func(c owner.Content) []fyne.CanvasObject { return head(c, request.Agent) })
+	s := &sheet{controls: w.controls, window: w, request: owner.Request{ID: request.ID}}
+	s.head = look.NewLive(func(title string) []fyne.CanvasObject { return head(title, request.Agent) })
 	s.findings = look.NewLive(findings)
 	s.sections = look.NewLive(sections)
 	s.notes = look.NewLive(notes)
@@ -52,8 +48,6 @@ func newSheet(w *Window, request owner.Request) *sheet {
 	s.statements = look.NewLive(s.buildStatements)
 	s.progress = look.NewLive(progress)
 	s.form = newForm(s)
-	s.exactButton = look.NewButton("Exact values", s.onExact).Flat().With(theme.VisibilityIcon())
-	s.technicalButton = look.NewButton("Technical details", s.onTechnical).Flat().With(theme.MenuExpandIcon())
 
 	// Fields that must be filled in come first, where the facts cannot push them about.
 	facts := look.Parts(s.findings.Box, s.sections.Box, s.form.live.Box)
@@ -63,25 +57,9 @@ func newSheet(w *Window, request owner.Request) *sheet {
 	body := slices.Concat(look.Parts(s.head.Box), facts,
 		look.Parts(s.notes.Box, s.statements.Box, look.Row(4, s.technicalButton, s.exactButton), s.technical.Box))
 	s.page = look.Page(720, look.Inset(20, 16, look.Column(12, body...)))
-	s.root = look.Column(0, look.Fill(s.page), look.Line(), look.Strip(look.Inset(20, 16, s.buildFooter())))
+	footer := look.Column(10, s.progress.Box, s.hint, s.passphrase, s.answers, s.closing)
+	s.root = look.Column(0, look.Fill(s.page), look.Line(), look.Strip(look.Inset(20, 16, footer)))
 	return s
-}
-
-func (s *sheet) buildFooter() fyne.CanvasObject {
-	s.hint = look.Small("").Sized(13)
-	s.passphrase = look.NewSecret("Your passphrase")
-	s.passphrase.OnChanged = func(string) {
-		s.refusal = nil
-		s.showFooter()
-	}
-	s.decline = look.NewButton("Decline", s.window.Dismiss)
-	s.approve = look.NewButton("", s.onApprove).Primary()
-	s.close = look.NewButton("Close", s.window.Dismiss)
-	const buttonHeight, approveWidth = 44, 300
-	s.answers = look.Fixed(0, buttonHeight, look.Columns(10, look.Fill(s.decline), look.Fixed(approveWidth, 0, s.approve)))
-	s.answers = look.Columns(0, look.Space(), look.Fixed(width-40, 0, s.answers))
-	s.closing = look.Columns(0, look.Space(), look.Fixed(approveWidth/2, buttonHeight, s.close))
-	return look.Column(10, s.progress.Box, s.hint, s.passphrase, s.answers, s.closing)
 }
 
 func (s *sheet) buildStatements(statements []string) []fyne.CanvasObject {
@@ -102,9 +80,9 @@ func (s *sheet) buildStatements(statements []string) []fyne.CanvasObject {
 func (s *sheet) show(request owner.Request) {
 	before := s.request
 	s.request = request
-	s.head.Set(owner.Content{Title: request.Title, Findings: request.Findings})
-	s.findings.Set(owner.Content{Findings: request.Findings})
-	s.notes.Set(owner.Content{Notes: request.Notes})
+	s.head.Set(request.Title)
+	s.findings.Set(request.Findings)
+	s.notes.Set(request.Notes)
 	s.statements.Set(request.Acknowledgements)
 	s.form.show(request.Fields)
 	s.showDetails()
@@ -122,7 +100,7 @@ func (s *sheet) show(request owner.Request) {
 func (s *sheet) showApproved(before *owner.Progress) {
 	if before == nil {
 		s.window.window.Canvas().Unfocus()
-		s.passphrase.SetText("")
+		s.forget()
 		s.form.enable(false)
 		for _, check := range s.checks {
 			check.Disable()
@@ -136,11 +114,13 @@ func (s *sheet) showApproved(before *owner.Progress) {
 
 func (s *sheet) showDetails() {
 	s.sections.Set(sectionsView{s.request.Sections, s.exact})
-	var rows []owner.Row
+	rows, icon := []owner.Row(nil), theme.MenuExpandIcon()
 	if s.unfolded {
-		rows = s.request.Technical
+		rows, icon = s.request.Technical, theme.MenuDropDownIcon()
 	}
 	s.technical.Set(rows)
+	s.technicalButton.SetIcon(icon)
+	s.exactButton.SetText(map[bool]string{false: "Exact values", true: "Short values"}[s.exact])
 	look.ShowIf(len(s.request.Technical) > 0, s.technicalButton)
 	look.ShowIf(hasExact(s.request.Sections), s.exactButton)
 }
@@ -166,7 +146,7 @@ func (s *sheet) showFooter() {
 	}
 	hint, tone := s.obstacle()
 	if s.refusal != nil {
-		hint, tone = look.Sentence(s.refusal), look.Bad
+		hint, tone = look.Explain(s.refusal), look.Bad
 	}
 	s.hint.Say(hint, tone)
 	look.EnableIf(s.canApprove(), s.approve)
@@ -182,7 +162,7 @@ func (s *sheet) obstacle() (string, look.Tone) {
 	case s.approving:
 		return "Checking…", look.Muted
 	case s.form.problem != nil:
-		return look.Sentence(s.form.problem), look.Bad
+		return look.Explain(s.form.problem), look.Bad
 	case !s.form.settled():
 		return "Working out your changes…", look.Muted
 	case s.request.Incomplete:
@@ -214,14 +194,13 @@ func (s *sheet) stop() {
 	s.arming.Stop()
 	s.linger.Stop()
 	s.form.pause.Stop()
-	s.passphrase.OnChanged = nil
-	s.passphrase.SetText("")
+	s.forget()
 }
 
 func (s *sheet) current() bool { return s.window.sheet == s }
 
 func (s *sheet) onApprove() {
-	if !s.current() || !s.canApprove() {
+	if !s.canApprove() {
 		return
 	}
 	desk := s.window.desk
@@ -238,22 +217,25 @@ func (s *sheet) onApprove() {
 			s.form.enable(true)
 		}
 		if err != nil && !errors.Is(err, owner.ErrGone) {
-			s.passphrase.SetText("")
+			s.forget()
 			s.refusal = err
 		}
 		s.window.Refresh()
 	})
 }
 
+func (s *sheet) onPassphrase() {
+	s.refusal = nil
+	s.showFooter()
+}
+
 func (s *sheet) onExact() {
 	s.exact = !s.exact
-	s.exactButton.SetText(map[bool]string{false: "Exact values", true: "Short values"}[s.exact])
 	s.showDetails()
 }
 
 func (s *sheet) onTechnical() {
 	s.unfolded = !s.unfolded
-	s.technicalButton.SetIcon(map[bool]fyne.Resource{false: theme.MenuExpandIcon(), true: theme.MenuDropDownIcon()}[s.unfolded])
 	s.showDetails()
 	if s.unfolded {
 		look.Arrange()

@@ -19,7 +19,7 @@ import (
 )
 
 // What a test that drives the real window can rely on. Offsets are from the window's
-// bottom right corner to a control's centre, at scale 1, whatever the request says. Close,
+// bottom right corner to a point on a control, at scale 1, whatever the request says. Close,
 // which replaces the buttons, is where Approve was. Shift+Tab from nothing focused reaches
 // Approve once it is enabled, and Space or Enter then presses it.
 const (
@@ -49,10 +49,12 @@ type Window struct {
 	chosen int
 
 	simulated  fyne.CanvasObject
+	grade      *look.Live[owner.Grade]
 	place      *look.Text
 	timeLeft   *look.Text
 	declineAll *look.Button
 	body       *fyne.Container
+	controls   *controls
 	clock      look.Timer
 }
 
@@ -66,12 +68,13 @@ func New(app fyne.App) *Window {
 
 func (w *Window) build() {
 	w.simulated = look.Badge("SIMULATED", look.Caution)
+	w.grade = look.NewLive(gradeBadge)
 	w.place = look.Small("").Sized(13).OneLine()
 	w.timeLeft = look.Small("").Sized(13).Right()
 	w.declineAll = look.NewButton("Decline all", w.onDeclineAll).Flat()
-	w.body = look.Stack()
-	bar := look.Row(10, w.simulated, w.place, w.declineAll, look.Fill(w.timeLeft))
-	w.root = look.Fixed(440, 320, look.Column(0, look.Strip(look.Fixed(0, 42, look.Inset(20, 0, bar))), look.Line(), look.Fill(w.body)))
+	w.body, w.controls = look.Stack(), newControls(w)
+	bar := look.Row(8, w.simulated, w.grade.Box, w.place, w.declineAll, look.Fill(w.timeLeft))
+	w.root = look.Fixed(width, 320, look.Column(0, look.Strip(look.Fixed(0, 42, look.Inset(20, 0, bar))), look.Line(), look.Fill(w.body)))
 	w.window.SetContent(w.root)
 	w.window.Resize(fyne.NewSize(width, height))
 	w.window.CenterOnScreen()
@@ -117,9 +120,11 @@ func (w *Window) Refresh() {
 	w.showPlace(request, requests)
 	w.tick()
 	look.Arrange()
-	if fresh && request.Progress == nil {
+	if fresh {
 		w.window.Show()
-		w.window.RequestFocus()
+		if request.Progress == nil {
+			w.window.RequestFocus()
+		}
 		// The delay counts from when the request can be seen: a first window is slow to open.
 		w.sheet.disarm()
 	}
@@ -150,6 +155,7 @@ func (w *Window) showPlace(request owner.Request, requests []owner.Request) {
 	if i := slices.IndexFunc(waiting, func(r owner.Request) bool { return r.ID == request.ID }); i >= 0 {
 		place = fmt.Sprintf("Request %d of %d", i+1, len(waiting))
 	}
+	w.grade.Set(request.Grade())
 	w.place.Set(place, look.Muted)
 	look.ShowIf(request.Simulated, w.simulated)
 	look.ShowIf(len(waiting) > 1, w.declineAll)
@@ -171,9 +177,9 @@ func (w *Window) tick() {
 }
 
 func (w *Window) dropSheet() {
-	if w.sheet != nil {
-		w.sheet.stop()
+	if old := w.sheet; old != nil {
 		w.sheet = nil
+		old.stop()
 		w.window.Canvas().Unfocus()
 	}
 }
