@@ -90,9 +90,15 @@ func readDocument(file io.Reader, visit func(entry any) error) (document, error)
 	return doc, err
 }
 
+// isBroken reports text that is not JSON, or that ends too soon.
+func isBroken(err error) bool {
+	_, syntax := errors.AsType[*json.SyntaxError](err)
+	return syntax || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+}
+
 // orElse keeps an error of the file itself, and replaces one about its first characters.
 func orElse(err, instead error) error {
-	if _, syntax := errors.AsType[*json.SyntaxError](err); err == nil || syntax || errors.Is(err, io.EOF) {
+	if err == nil || isBroken(err) {
 		return instead
 	}
 	return err
@@ -150,13 +156,12 @@ func receiptsIn(tree any, depth int) (found []object) {
 func unreadable(err error) error {
 	reason := "it could not be read to its end"
 	own := []error{errTooLarge, errTooDeep, errDuplicate, errLongNumber, errNotObject, errTrailing, errNoReceipt, errTwoInOne, errNotEntries}
-	_, syntax := errors.AsType[*json.SyntaxError](err)
 	switch i := slices.IndexFunc(own, func(known error) bool { return errors.Is(err, known) }); {
 	case i >= 0:
 		reason = own[i].Error()
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		reason = "it is cut off before its end"
-	case syntax:
+	case isBroken(err):
 		reason = "it is not valid JSON"
 	}
 	return fault.Invalid("receipt", "this is not a whole receipt or export: %s", reason).

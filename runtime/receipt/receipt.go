@@ -44,6 +44,8 @@ const (
 	ByPolicy Actor = "policy"
 	ByAgent  Actor = "agent"
 	BySigner Actor = "signer"
+	// BySafeguard is the pausing of a policy's orders, which the owner approved with that policy.
+	BySafeguard Actor = "safeguard"
 )
 
 // Origin is whose log an entry belongs to.

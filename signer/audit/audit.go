@@ -23,6 +23,8 @@ const (
 	entries = store.Table[receipt.Sealed]("audit")
 	// receipts holds the key of each operation's newest entry.
 	receipts = store.Table[string]("receipts")
+	// sent marks the hash of each transaction that a receipt names.
+	sent = store.Table[bool]("receipt-transactions")
 )
 
 const (
@@ -89,7 +91,18 @@ func (l Log) Operation(tx *store.Tx, op *runner.Operation) error {
 	if err != nil {
 		return err
 	}
+	for _, t := range entry.Transactions {
+		if err := sent.Put(tx, t.Hash.Hex(), true); err != nil {
+			return err
+		}
+	}
 	return receipts.Put(tx, op.ID, key)
+}
+
+// Sent reports whether a transaction belongs to one of this signer's finished operations.
+func Sent(tx *store.Tx, hash common.Hash) (bool, error) {
+	_, found, err := sent.Get(tx, hash.Hex())
+	return found, err
 }
 
 func (l Log) append(tx *store.Tx, entry receipt.Entry) (key string, err error) {

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 
@@ -52,15 +51,10 @@ func full(op *runner.Operation) (o receipt.Operation, err error) {
 		}
 		return o, err
 	}
-	by := receipt.ByOwner
-	if op.PolicyID != "" {
-		by = receipt.ByPolicy
-	}
-	builtAt := cmp.Or(a.BuiltAt, a.At)
-	if err := o.Authorise(by, a.At, builtAt, a.Facts, a.Parts); err != nil {
+	if err := o.Authorise(authoriser(op), a.At, a.BuiltAt, a.Facts, a.Parts); err != nil {
 		return o, err
 	}
-	prices := price.NewSnapshot(builtAt, a.Quotes...)
+	prices := price.NewSnapshot(a.BuiltAt, a.Quotes...)
 	for i, result := range op.Results {
 		if result.Fault != nil {
 			o.Parts[i].ErrorCode = result.Fault.Code
@@ -71,6 +65,16 @@ func full(op *runner.Operation) (o receipt.Operation, err error) {
 	}
 	o.Total()
 	return o, nil
+}
+
+func authoriser(op *runner.Operation) receipt.Actor {
+	switch {
+	case op.Safeguard:
+		return receipt.BySafeguard
+	case op.PolicyID != "":
+		return receipt.ByPolicy
+	}
+	return receipt.ByOwner
 }
 
 func transaction(t runner.Transaction) receipt.Transaction {

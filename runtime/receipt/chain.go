@@ -1,0 +1,132 @@
+package receipt
+
+import (
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/coti"
+	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/node"
+)
+
+const notOnChain = "the node shows something else"
+
+// sighting is what the node has of one transaction.
+type sighting struct {
+	sent  *node.Transaction
+	mined *node.Receipt
+}
+
+func (v *verifier) checkChain(m *manifest.Manifest) error {
+	var chainID uint64
+	if err := v.Node.Ask(v.ctx, func(b *node.Batch) { node.ChainID(b).Into(&chainID) }); err != nil {
+		return err
+	}
+	if chainID != m.ChainID {
+		return fault.New(fault.Unsupported, "the receipt is from %s, and the node is on another chain", m.Name).
+			Then("Verify it offline, or with a node of that network.")
+	}
+	return nil
+}
+
+// onChain compares an authentic entry's transactions and outcomes with the node's.
+func (v *verifier) onChain(e Entry, rebuilt []action.Part) error {
+	if len(e.Transactions) == 0 {
+		return nil
+	}
+	seen := make([]sighting, len(e.Transactions))
+	err := v.Node.Ask(v.ctx, func(b *node.Batch) {
+		for i, t := range e.Transactions {
+			node.TransactionOf(b, t.Hash).Into(&seen[i].sent)
+			node.ReceiptOf(b, t.Hash).Into(&seen[i].mined)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for i, t := range e.Transactions {
+		path := index("transactions", i)
+		if err := v.transaction(path, e.Wallet, t, seen[i]); err != nil {
+			return err
+		}
+		if t.Fate != Lost && t.Fate != Cancelled && !e.Abridged {
+			if err := v.call(t, e.Parts[t.Part], rebuilt[t.Part], seen[i]); err != nil {
+				return err
+			}
+		}
+		v.verdict.TransactionsChecked++
+	}
+	return nil
+}
+
+func (v *verifier) transaction(path string, wallet common.Address, t Transaction, s sighting) error {
+	switch {
+	case s.mined == nil && t.Fate == Lost:
+		return nil
+	case s.mined == nil || s.sent == nil:
+		return v.differs(path+".hash", "the node has no such mined transaction")
+	case s.sent.From != wallet:
+		return v.differs(path+".hash", "another wallet sent this transaction")
+	}
+	shown := t
+	shown.Nonce, shown.GasPrice = uint64(s.sent.Nonce), s.sent.GasPrice.ToInt().String()
+	shown.Block, shown.GasUsed = uint64(s.mined.BlockNumber), uint64(s.mined.GasUsed)
+	switch {
+	case s.sent.To == wallet && len(s.sent.Input) == 0:
+		shown.Fate = Cancelled
+	case s.mined.Succeeded():
+		shown.Fate = Succeeded
+	default:
+		shown.Fate = Reverted
+	}
+	return v.compare(path, t, shown, notOnChain)
+}
+
+// call checks that a mined transaction is its step, and after a part's last one the outcome.
+func (v *verifier) call(t Transaction, p Part, rebuilt action.Part, s sighting) error {
+	path, step, value := index("parts", t.Part), p.Steps[t.Step], s.sent.Value.ToInt()
+	shown := step
+	shown.To, shown.Value, shown.DataHash = s.sent.To, manifest.COTI().Format(value), crypto.Keccak256Hash(s.sent.Input)
+	if err := v.compare(index(path+".steps", t.Step), step, shown, notOnChain); err != nil {
+		return err
+	}
+	if step.Role != action.Call || p.Outcome == nil {
+		return nil
+	}
+	// A Portal call may differ from the recipe's by its quote, so it is held to the effects.
+	if last := len(rebuilt.Steps) - 1; rebuilt.Effects.Kind == action.PrivacyBridge {
+		rebuilt.Steps[last].Value = value
+		if action.Gate(rebuilt, last, s.sent.To, value, s.sent.Input, coti.Key{}) != nil {
+			return v.differs(index(path+".steps", t.Step), notOnChain)
+		}
+	}
+	return v.outcome(path+".outcome", *p.Outcome, rebuilt, s.mined)
+}
+
+func (v *verifier) outcome(path string, recorded Outcome, rebuilt action.Part, mined *node.Receipt) error {
+	if unread := recorded.Shortfall && len(recorded.Paid)+len(recorded.Received) == 0; unread {
+		v.withheld(path)
+		return nil
+	}
+	settled, err := action.Settle(rebuilt, mined, coti.Key{})
+	if err != nil {
+		return v.differs(path, "the transaction's logs do not show this result")
+	}
+	shown := outcomeOf(settled)
+	shown.Shortfall = recorded.Shortfall // Judging it can take the wallet's key.
+	v.excusePrivate(path+".paid", recorded.Paid, shown.Paid)
+	v.excusePrivate(path+".received", recorded.Received, shown.Received)
+	return v.compare(path, recorded, shown, notOnChain)
+}
+
+// excusePrivate takes the recorded amount of a private token where the logs, read without the key, give another.
+func (v *verifier) excusePrivate(path string, recorded, shown []Amount) {
+	for i := range min(len(recorded), len(shown)) {
+		if shown[i].Asset.IsPrivate() && shown[i].Asset.Is(recorded[i].Asset) && shown[i].Amount != recorded[i].Amount {
+			shown[i] = recorded[i]
+			v.withheld(index(path, i))
+		}
+	}
+}

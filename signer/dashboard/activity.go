@@ -1,0 +1,169 @@
+package dashboard
+
+import (
+	"cmp"
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/ledger"
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/signer/owner"
+	"chainwhisper/signer/runner"
+	"chainwhisper/signer/store"
+)
+
+const maxAgentName = 64
+
+// line is one line of history before it is worded. Exactly one of op and fill is set.
+type line struct {
+	op   *runner.Operation
+	fill *ledger.Fill
+}
+
+// flows returns what left the wallet and what arrived, with one leg for each asset.
+func (l line) flows() (paid, received []action.Leg) {
+	if l.fill != nil {
+		return []action.Leg{l.fill.Paid}, []action.Leg{l.fill.Received}
+	}
+	for _, result := range l.op.Results {
+		if result.Outcome != nil {
+			paid, received = added(paid, result.Outcome.Paid), added(received, result.Outcome.Received)
+		}
+	}
+	return paid, received
+}
+
+// added keeps an unknown amount apart from the known total of its asset.
+func added(totals, legs []action.Leg) []action.Leg {
+	for _, leg := range legs {
+		i := slices.IndexFunc(totals, func(t action.Leg) bool { return t.Asset.Is(leg.Asset) && (t.Amount == nil) == (leg.Amount == nil) })
+		switch {
+		case leg.Amount != nil && leg.Amount.Sign() == 0:
+		case i < 0:
+			totals = append(totals, leg)
+		case leg.Amount != nil:
+			totals[i].Amount = new(big.Int).Add(totals[i].Amount, leg.Amount)
+		}
+	}
+	return totals
+}
+
+func (l line) activity(m *manifest.Manifest) (a owner.Activity) {
+	if l.op != nil {
+		a = describeOperation(l.op)
+	} else {
+		a = describeFill(l.fill)
+	}
+	paid, received := l.flows()
+	a.Paid, a.Received = exact(paid), exact(received)
+	if a.Transaction != (common.Hash{}) {
+		a.Link = m.TransactionLink(a.Transaction)
+	}
+	return a
+}
+
+func exact(legs []action.Leg) string {
+	var amounts []string
+	for _, leg := range legs {
+		if leg.Amount == nil {
+			amounts = append(amounts, "an unknown amount of "+leg.Asset.Symbol)
+		} else {
+			amounts = append(amounts, leg.Asset.Exact(leg.Amount))
+		}
+	}
+	return strings.Join(amounts, " and ")
+}
+
+func describeFill(f *ledger.Fill) owner.Activity {
+	a := owner.Activity{
+		Time: f.Time, Status: "filled", Transaction: f.Transaction,
+		Title:  fmt.Sprintf("Sold %s for %s", f.Paid.Asset, f.Received.Asset),
+		Detail: fmt.Sprintf("This wallet filled %s outside this app.", f.Order.Short()),
+	}
+	if f.Maker {
+		a.Detail = fmt.Sprintf("%s filled your order %s.", manifest.Hex(f.Counterparty), f.Order.Short())
+	}
+	return a
+}
+
+// awaited says what an unfinished operation waits for.
+var awaited = map[runner.Status]string{
+	runner.Queued:            "It is being checked against the chain.",
+	runner.NeedsConfirmation: "It waits for your answer.",
+	runner.Signing:           "It is checking the chain before the next signature.",
+	runner.Broadcasting:      "Its transaction is being sent.",
+	runner.Confirming:        "Its transaction waits to be mined.",
+	runner.Uncertain:         "The node has not confirmed that it has the transaction, so it is being sent again.",
+}
+
+func describeOperation(op *runner.Operation) owner.Activity {
+	a := owner.Activity{
+		OperationID: op.ID, Time: line{op: op}.time(), Title: op.Summary, Agent: owner.Plain(op.Agent, maxAgentName),
+		Status: string(op.Status), Detail: awaited[op.Status],
+	}
+	if n := len(op.Transactions); n > 0 {
+		a.Transaction = op.Transactions[n-1].Hash()
+	}
+	for _, result := range op.Results {
+		if result.Outcome != nil && result.Outcome.Shortfall != "" {
+			a.Detail = sentence(result.Outcome.Shortfall)
+		}
+	}
+	if op.Fault != nil {
+		a.Detail = sentence(op.Fault.Message)
+	}
+	return a
+}
+
+// Attention lists the operations that are under way or that left an allowance behind, with
+// what the owner can do about each. It reads no chain.
+func Attention(tx *store.Tx, m *manifest.Manifest, live []*runner.Operation) ([]owner.Activity, error) {
+	var list []owner.Activity
+	for _, op := range live {
+		a := line{op: op}.activity(m)
+		a.Remedies = []owner.Remedy{owner.Recheck, owner.Discard}
+		switch {
+		case op.Pending() != nil:
+			a.Remedies = []owner.Remedy{owner.Recheck, owner.SpeedUp, owner.CancelTransaction}
+		case op.Status == runner.NeedsConfirmation:
+			a.Remedies = []owner.Remedy{owner.Discard}
+		}
+		list = append(list, a)
+	}
+	leftovers, err := runner.Leftovers(tx)
+	if err != nil {
+		return nil, err
+	}
+	for _, leftover := range leftovers {
+		i := slices.IndexFunc(list, func(a owner.Activity) bool { return a.OperationID == leftover.OperationID })
+		if i < 0 {
+			op, err := runner.Stored(tx, leftover.OperationID)
+			if err != nil || op == nil {
+				return nil, cmp.Or(err, error(store.ErrDamaged))
+			}
+			i, list = len(list), append(list, line{op: op}.activity(m))
+		}
+		list[i].Remedies = []owner.Remedy{owner.ClearAllowance}
+		list[i].Detail = strings.TrimSpace(fmt.Sprintf("%s It left an unused %s allowance to %s.", list[i].Detail, leftover.Asset, spenderName(leftover.Spender)))
+	}
+	return list, nil
+}
+
+func spenderName(key manifest.Key) string {
+	if kind, isEscrow := strings.CutSuffix(string(key), "Escrow"); isEscrow {
+		return "the " + kind + " escrow"
+	}
+	return "the Privacy Portal"
+}
+
+func sentence(clause string) string {
+	if clause == "" {
+		return ""
+	}
+	return strings.ToUpper(clause[:1]) + strings.TrimSuffix(clause[1:], ".") + "."
+}

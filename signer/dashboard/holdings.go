@@ -1,0 +1,91 @@
+package dashboard
+
+import (
+	"context"
+	"errors"
+	"math/big"
+	"time"
+
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/coti"
+	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/ledger"
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/node"
+	"chainwhisper/runtime/price"
+	"chainwhisper/runtime/secret/hidden"
+	"chainwhisper/signer/owner"
+)
+
+const holdingsAge = 30 * time.Second
+
+// reading is the wallet's position at one block.
+type reading struct {
+	balances []owner.Balance
+	orders   []owner.OpenOrder
+}
+
+// Holdings returns the balances and the orders that hold funds. If they cannot be read, it
+// returns the last good reading and says why.
+func (d *Dashboard) Holdings(ctx context.Context) owner.Holdings {
+	var shown owner.Holdings
+	if err := d.holdings.refresh(d, holdingsAge, d.readHoldings).wait(ctx); err != nil {
+		shown.Stale = fault.From(err).Message
+	}
+	if good := d.holdings.lastGood(); good != nil {
+		shown.Balances, shown.Orders, shown.ReadAt = good.value.balances, good.value.orders, good.started
+	}
+	return shown
+}
+
+func (d *Dashboard) readHoldings(ctx context.Context) (r reading, err error) {
+	key, encrypted := d.PrivacyKey(), map[string]node.Result[*big.Int]{}
+	held, err := ledger.ReadHoldings(ctx, d.Node, d.Wallet, func(b *node.Batch) {
+		d.Prices.Queue(b)
+		for _, asset := range manifest.Assets() {
+			if asset.IsPrivate() && !key.IsZero() {
+				encrypted[asset.Symbol] = hidden.ReadBalance(b, asset, d.Wallet, key)
+			}
+		}
+	})
+	if err != nil {
+		return r, err
+	}
+	prices := d.Prices.Snapshot(ctx)
+	for _, holding := range held.Assets {
+		balance := owner.Balance{Asset: holding.Asset, Amount: holding.Balance}
+		if holding.Asset.IsPrivate() {
+			balance.Amount, balance.Problem = privateBalance(encrypted[holding.Asset.Symbol])
+		}
+		balance.USD = dollars(prices, action.Leg{Asset: balance.Asset, Amount: balance.Amount})
+		r.balances = append(r.balances, balance)
+	}
+	deposits, err := d.readDeposits(ctx, held, key)
+	for _, o := range held.Orders {
+		r.orders = append(r.orders, describeOrder(o, deposits[o.ID], held.Head.Now(d.Now())))
+	}
+	return r, err
+}
+
+func privateBalance(read node.Result[*big.Int]) (units *big.Int, problem string) {
+	if read.Get == nil {
+		return nil, "Private trading is not enabled yet."
+	}
+	switch units, err := read.Get(); {
+	case errors.Is(err, coti.ErrWrongKey):
+		return nil, "The balance is encrypted for another key. Enable private trading again to set the token up."
+	case err != nil:
+		return nil, "The node did not give the balance."
+	default:
+		return units, ""
+	}
+}
+
+// dollars returns a leg's value, or nil if its amount or its price is not known.
+func dollars(prices *price.Snapshot, leg action.Leg) *big.Rat {
+	usd, err := prices.USD(leg.Asset)
+	if err != nil || leg.Amount == nil {
+		return nil
+	}
+	return usd.Value.Mul(usd.Value, leg.Asset.Whole(leg.Amount))
+}

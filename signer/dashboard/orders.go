@@ -1,0 +1,136 @@
+package dashboard
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/big"
+	"strings"
+	"time"
+
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/amount"
+	"chainwhisper/runtime/coti"
+	"chainwhisper/runtime/ledger"
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/node"
+	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/price"
+	"chainwhisper/runtime/secret"
+	"chainwhisper/runtime/secret/hidden"
+	"chainwhisper/signer/owner"
+)
+
+// deposit is what an order holds of its offer or base, and of its request or quote. For a
+// one-off order the second is what it asks. An amount is nil where it cannot be read.
+type deposit struct{ offer, request *big.Int }
+
+// readDeposits opens what the chain hides of the wallet's own orders. One that does not open is left unknown.
+func (d *Dashboard) readDeposits(ctx context.Context, held *ledger.Holdings, key coti.Key) (map[order.ID]deposit, error) {
+	deposits := map[order.ID]deposit{}
+	err := d.Node.ReadAt(ctx, held.Head, func(b *node.Batch) {
+		for _, o := range held.Orders {
+			open := d.queueDeposit(b, o, key)
+			b.After(func() error {
+				deposits[o.ID] = open()
+				return nil
+			})
+		}
+	})
+	return deposits, err
+}
+
+func (d *Dashboard) queueDeposit(b *node.Batch, o *order.Order, key coti.Key) func() deposit {
+	shown := deposit{o.RemainingOffer, o.RemainingRequest}
+	if o.Recurring != nil {
+		shown = deposit{o.Quote(order.Buy).Available, o.Quote(order.Sell).Available}
+	}
+	switch {
+	case key.IsZero() || o.Direct == nil && !o.Hidden():
+		return func() deposit { return shown }
+	case o.Direct != nil:
+		read := action.ReadSealed(b, d.Wallet, o.ID)
+		return func() deposit {
+			sealed, err := read.Get()
+			if err != nil {
+				return shown
+			}
+			terms, _ := sealed.Open(o, key, secret.Secret{}) // Terms that do not open have no amounts.
+			return deposit{terms.Offer.Amount, terms.Request.Amount}
+		}
+	}
+	read := hidden.ReadSummary(b, o.ID, o.Maker, d.Wallet)
+	return func() deposit {
+		summary, err := read.Get()
+		if err != nil || !summary.HasInventory {
+			return shown
+		}
+		open := func(public *big.Int, encrypted coti.CT) *big.Int {
+			if public == nil {
+				public, _ = key.DecryptAmount(encrypted) // It is nil on an error.
+			}
+			return public
+		}
+		if o.Recurring == nil {
+			return deposit{offer: open(nil, summary.Remaining)}
+		}
+		return deposit{open(shown.offer, summary.Base), open(shown.request, summary.Quote)}
+	}
+}
+
+func describeOrder(o *order.Order, held deposit, now time.Time) owner.OpenOrder {
+	shown := owner.OpenOrder{ID: o.ID, Status: o.StatusAt(now)}
+	details := []string{orderKind(o)}
+	perUnit := fmt.Sprintf("%s per %s", o.Request, o.Offer)
+	if r := o.Recurring; r != nil {
+		shown.Summary = fmt.Sprintf("Quote with %s and %s", glance(o.Offer, held.offer), glance(o.Request, held.request))
+		buy, sell := rate(o, r.Buy.BaseAmount, r.Buy.QuoteAmount), rate(o, r.Sell.BaseAmount, r.Sell.QuoteAmount)
+		shown.Detail = strings.Join(append(details, fmt.Sprintf("buys at %s and sells at %s %s", buy, sell, perUnit)), ", ")
+		return shown
+	}
+	shown.Summary = fmt.Sprintf("Sell %s for %s", glance(o.Offer, held.offer), glance(o.Request, held.request))
+	if unitPrice := rate(o, cmp.Or(o.OfferAmount, held.offer), cmp.Or(o.RequestAmount, held.request)); unitPrice != "" {
+		details = append(details, unitPrice+" "+perUnit)
+	}
+	shown.Detail = strings.Join(append(details, expiry(o, now)), ", ")
+	return shown
+}
+
+func orderKind(o *order.Order) string {
+	kind := map[order.Access]string{order.Public: "Public", order.Unlisted: "Unlisted", order.Direct: "Direct"}[o.Access()]
+	if o.Recurring != nil {
+		kind += " recurring"
+	}
+	if o.Relation() == order.Counter {
+		kind += " counter"
+	}
+	if o.Hidden() {
+		return kind + " order of hidden size"
+	}
+	return kind + " order"
+}
+
+func expiry(o *order.Order, now time.Time) string {
+	when := time.Unix(int64(min(o.ExpiresAt, 1<<40)), 0).Format("2 Jan 2006 15:04")
+	switch {
+	case o.ExpiresAt == 0:
+		return "no expiry"
+	case o.StatusAt(now) == order.Expired:
+		return "expired " + when + " and still holds its deposit"
+	}
+	return "expires " + when
+}
+
+func rate(o *order.Order, offer, request *big.Int) string {
+	if value := price.Rate(o.Offer, offer, o.Request, request); value != nil {
+		return amount.Glance(value)
+	}
+	return ""
+}
+
+func glance(asset *manifest.Asset, units *big.Int) string {
+	if units == nil {
+		return asset.Symbol
+	}
+	return asset.Glance(units)
+}
