@@ -1,14 +1,21 @@
 package planner_test
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"math/big"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"runtime"
 	"testing"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
@@ -96,6 +103,24 @@ func TestWarmSwapFollowsEveryChange(t *testing.T) {
 	a.sell("100").picks(extended)
 }
 
+// A node that loses a log leaves the book wrong until the plan's own read of the order shows it.
+func TestSwapRecoversFromALostLog(t *testing.T) {
+	a := newAgent(t)
+	node := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(bytes.ReplaceAll(body, []byte(`"fromBlock"`), []byte(`"topics":[["`+common.Hash{}.Hex()+`"]],"fromBlock"`))))
+		a.ServeHTTP(w, r)
+	}))
+	defer node.Close()
+	a.Check(config.WriteSandbox(a.resolver.Config.Directory, node.URL))
+	cancelled, drained, sound := a.them.Offer("3000 COTI", "148 USDC.e"), a.them.Offer("3000 COTI", "149 USDC.e"), a.them.Offer("3000 COTI", "150 USDC.e")
+	a.sell("100").picks(cancelled)
+	a.them.Update(cancelled, action.Cancel)
+	a.Trader("rival").Fill(drained, "100 USDC.e")
+	a.sell("100", ",'quoteOnly':true").has("data.selection.order", cancelled)
+	a.sell("100").picks(sound)
+}
+
 func TestSwapMindsWhatTheWalletHasPaid(t *testing.T) {
 	a := newAgent(t)
 	a.us.Offer("9000 COTI", "300 USDC.e")
@@ -145,6 +170,28 @@ func TestSwapSplits(t *testing.T) {
 	if after, _ := a.Balance(manifest.COTI(), a.us.Address); manifest.COTI().Format(after.Sub(after, before)) != "3000" {
 		t.Errorf("the wallet received %s wei", after)
 	}
+}
+
+func TestSplitKeepsEveryFillWithinTheLimit(t *testing.T) {
+	a := newAgent(t)
+	a.them.Offer("2000 COTI", "90 USDC.e")
+	a.them.Offer("2000 COTI", "108 USDC.e")
+	even := a.them.Offer("2000 COTI", "100 USDC.e", stage.With(order.FillPolicy{}))
+	a.sell("100", ",'split':true").has("data.selection.fills.#", 2)
+	a.sell("100", ",'split':true,'limitPrice':'0.05'").picks(even)
+}
+
+func TestHiddenOrdersAreShownButNeverChosen(t *testing.T) {
+	a := newAgent(t)
+	a.them.Offer("2000 p.COTI", "90 USDC.e", stage.Hidden)
+	a.them.Quote("2000 p.COTI", "90 USDC.e", "0.04", "0.046", stage.Hidden)
+	for _, split := range []bool{false, true} {
+		a.call("prepare_swap", "{'sellAsset':'USDC','buyAsset':'p.COTI','amount':'5','split':%t}", split).has("data.status", "unsupported")
+		a.call("prepare_swap", "{'sellAsset':'p.COTI','buyAsset':'USDC','amount':'5','split':%t}", split).has("data.status", "unsupported")
+	}
+	const hiddenPair = "'baseAsset':'p.COTI','quoteAsset':'USDC'"
+	a.call("order_book", "{%s}", hiddenPair).has("data.asks.hiddenCount", 2, "data.asks.orders.0.price", "0.045", "data.asks.orders.0.amount", "null")
+	a.call("compare_price_references", "{%s,'side':'buy','amount':'5'}", hiddenPair).has("data.ranking", "null", "data.references.0.liquidityChecked", false)
 }
 
 func TestSwapPassesOverAnOrderThatFailsSimulation(t *testing.T) {
@@ -248,6 +295,10 @@ func BenchmarkSwap(b *testing.B) {
 	for _, size := range []int{10, 2000, 20_000} {
 		a := newAgent(b)
 		a.Check(market.SeedOrders(a.Chain, size))
+		before := heapBytes()
+		a.sell("5000")
+		kept := heapBytes() - before
+		a.Mine()
 		a.Check(a.SetFaults(control.Faults{Latency: 50 * time.Millisecond}))
 		for _, state := range []string{"cold", "warm"} {
 			b.Run(fmt.Sprint(state, "/", size), func(b *testing.B) {
@@ -261,10 +312,7 @@ func BenchmarkSwap(b *testing.B) {
 				}
 				b.ReportMetric(float64(r.requests), "requests")
 				b.ReportMetric(float64(r.bytes), "node-bytes")
-				held := heapBytes()
-				a.restart()
-				b.ReportMetric(held-heapBytes(), "kept-bytes")
-				a.sell("5000")
+				b.ReportMetric(kept, "kept-bytes")
 			})
 		}
 	}

@@ -65,8 +65,11 @@ func (o Offer) Takes(payment *big.Int) bool {
 	return o.Fillable() && o.Admits("amount", payment, o.paidBefore) == nil
 }
 
-// Capacity returns the most that a fillable order's size and per-wallet limit leave room for.
+// Capacity returns the most that the order's size and per-wallet limit leave room for, or 0 if it is not fillable.
 func (o Offer) Capacity() *big.Int {
+	if !o.Fillable() {
+		return new(big.Int)
+	}
 	most := amount.MulDivFloor(o.Available, o.In, o.Out)
 	if policy := o.Order.Policy; policy != nil && policy.MaxRequestAmountPerWallet.Sign() > 0 {
 		if left := new(big.Int).Sub(policy.MaxRequestAmountPerWallet, o.paidBefore); left.Cmp(most) < 0 {

@@ -53,12 +53,19 @@ func (g guard) excess(price *big.Rat) *big.Rat {
 	return ratio.Sub(ratio, big.NewRat(1, 1))
 }
 
-func (g guard) farFromReference(r route) bool {
-	excess := g.excess(r.worstPrice())
+func (g guard) farFromReference(price *big.Rat) bool {
+	excess := g.excess(price)
 	return excess != nil && excess.Cmp(big.NewRat(guardPercent, 100)) > 0
 }
 
-func (g guard) overLimit(r route) bool { return g.limit != nil && r.worstPrice().Cmp(g.limit) > 0 }
+func (g guard) allows(price *big.Rat) bool {
+	if g.limit != nil {
+		return price.Cmp(g.limit) <= 0
+	}
+	return !g.farFromReference(price)
+}
+
+func (g guard) overLimit(r route) bool { return g.limit != nil && !g.allows(r.worstPrice()) }
 
 func (g guard) describe(r route) string {
 	return fmt.Sprintf("the book asks up to %s %s for one %s", short(r.worstPrice()), g.pay, g.get)
@@ -70,7 +77,7 @@ func (g guard) distance(r route) string {
 
 // refusal returns why a swap with no limit may not be planned, or nil.
 func (g guard) refusal(r route) error {
-	if g.limit != nil || !g.farFromReference(r) {
+	if g.limit != nil || !g.farFromReference(r.worstPrice()) {
 		return nil
 	}
 	return fault.New(fault.Unsupported, "%s", g.distance(r)).At(limitField).
@@ -79,7 +86,7 @@ func (g guard) refusal(r route) error {
 
 func (g guard) warnings(r route) []string {
 	switch {
-	case g.farFromReference(r):
+	case g.farFromReference(r.worstPrice()):
 		return []string{"Poor price: " + g.distance(r) + "."}
 	case g.unpriced != nil && g.limit == nil:
 		return []string{"The price is unchecked, as " + fault.From(g.unpriced).Message + "."}

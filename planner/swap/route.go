@@ -6,6 +6,7 @@ import (
 
 	"chainwhisper/planner/book"
 	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/order"
 )
 
 // maxLegs bounds a split, each leg of which is up to two transactions.
@@ -35,6 +36,14 @@ func (r route) totals() (payment, output *big.Int) {
 		output.Add(output, l.output)
 	}
 	return payment, output
+}
+
+func (r route) orders() []order.ID {
+	var ids []order.ID
+	for _, l := range r {
+		ids = append(ids, l.Order.ID)
+	}
+	return ids
 }
 
 // price is whole tokens paid for each whole token received.

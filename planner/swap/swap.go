@@ -65,7 +65,7 @@ func swap(ctx context.Context, args arguments) (result, error) {
 		case err == nil && answer.Status == prepare.Unsupported:
 			// Only a plan's first fill is simulated.
 			s.failed = append(s.failed, tried[0].Order.ID)
-		case fault.Is(err, fault.Unsupported):
+		case fault.Is(err, fault.Unsupported), fault.Is(err, fault.InvalidInput):
 			var moved bool
 			if snapshot, moved = s.recheck(ctx, tried); !moved {
 				return answer, err
@@ -84,6 +84,12 @@ func (s *search) offers(snapshot *book.Snapshot) []book.Offer {
 func (s *search) try(ctx context.Context, snapshot *book.Snapshot, g guard) (result, route, error) {
 	offers := s.offers(snapshot)
 	best, candidates := s.best(offers)
+	// A split's best total may end on one dear order, where another route has none.
+	if s.split && best != nil && !g.allows(best.worstPrice()) {
+		if allowed, _ := s.best(slices.DeleteFunc(slices.Clone(offers), func(o book.Offer) bool { return !g.allows(o.Price()) })); allowed != nil {
+			best = allowed
+		}
+	}
 	switch {
 	case best == nil:
 		return s.unsupported(s.whyNone(offers)), nil, nil
@@ -112,13 +118,10 @@ func (s *search) intents(r route) []action.Intent {
 	return intents
 }
 
-// recheck reads the route's orders afresh, and reports whether that leads to another plan.
+// recheck reads a refused route's orders afresh, since a rival may just have filled one, and
+// reports whether that leads to another plan.
 func (s *search) recheck(ctx context.Context, tried route) (*book.Snapshot, bool) {
-	var doubted []order.ID
-	for _, l := range tried {
-		doubted = append(doubted, l.Order.ID)
-	}
-	snapshot, err := book.Read(ctx, s.wallet, doubted...)
+	snapshot, err := book.Read(ctx, s.wallet, tried.orders()...)
 	if err != nil {
 		return nil, false
 	}

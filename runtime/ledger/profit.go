@@ -95,7 +95,8 @@ type inventory map[string][]lot
 
 func underlying(asset *manifest.Asset) string { return cmp.Or(asset.Twin(), asset).Symbol }
 
-func isDollar(asset *manifest.Asset) bool {
+// IsDollar reports whether Method counts the asset as 1 USD.
+func IsDollar(asset *manifest.Asset) bool {
 	symbol := underlying(asset)
 	return symbol == "USDC.e" || symbol == "USDT"
 }
@@ -104,7 +105,7 @@ func isDollar(asset *manifest.Asset) bool {
 func (held inventory) trade(fill Fill) (realised, withoutBasis *big.Rat) {
 	paid, received := whole(fill.Paid), whole(fill.Received)
 	covered, cost := paid, paid
-	if !isDollar(fill.Paid.Asset) {
+	if !IsDollar(fill.Paid.Asset) {
 		covered, cost = held.take(underlying(fill.Paid.Asset), paid)
 	}
 	realised, withoutBasis = new(big.Rat), new(big.Rat).Sub(paid, covered)
@@ -113,7 +114,7 @@ func (held inventory) trade(fill Fill) (realised, withoutBasis *big.Rat) {
 	}
 	// Only the share of the proceeds that the covered tokens bought has a basis.
 	share := new(big.Rat).Mul(received, new(big.Rat).Quo(covered, paid))
-	if isDollar(fill.Received.Asset) {
+	if IsDollar(fill.Received.Asset) {
 		realised.Sub(share, cost)
 	} else if symbol := underlying(fill.Received.Asset); share.Sign() > 0 {
 		held[symbol] = append(held[symbol], lot{share, new(big.Rat).Quo(cost, share)})

@@ -113,7 +113,7 @@ func (t trade[A]) order(id ID) *Order {
 // Model returns the order, without its Parent, which the view cannot tell from an edit.
 func (v StandardView) Model(id ID) (*Order, error) {
 	o := v.Trade.order(id)
-	o.Public, o.AccessHash, o.Policy = v.Metadata.IsPublic, v.Metadata.AccessHash, &v.FillPolicy
+	o.Public, o.AccessHash, o.Policy = v.Metadata.IsPublic, v.Metadata.AccessHash, new(v.FillPolicy)
 	o.OfferAmount, o.RequestAmount = v.Trade.OfferAsset.Amount, v.Trade.RequestAsset.Amount
 	o.RemainingOffer, o.RemainingRequest = v.FillState.RemainingOfferAmount, v.FillState.RemainingRequestAmount
 	o.relate(v.ReplacementTradeID, v.ReplacesTradeID, v.RootTradeID)
