@@ -139,7 +139,7 @@ func (f *fakeSigner) SetUpWallet(_ context.Context, source owner.KeySource, pass
 }
 
 func (f *fakeSigner) ReplaceWallet(_ context.Context, source owner.KeySource, passphrase string) error {
-	return f.apply(func(d *signerData) { d.Wallet = common.Address{1} }, "ReplaceWallet %s %q", describe(source), passphrase)
+	return f.apply(func(d *signerData) { d.Phase, d.Wallet = owner.Ready, common.Address{1} }, "ReplaceWallet %s %q", describe(source), passphrase)
 }
 
 func (f *fakeSigner) Unlock(_ context.Context, given string) error {

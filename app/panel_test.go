@@ -102,6 +102,15 @@ func TestLockingHidesTheWalletButNotPauseAndStop(t *testing.T) {
 	})
 }
 
+func TestLostPassphraseIsMendedWithTheKey(t *testing.T) {
+	inPanel(t, lockedWallet(), func(r *rig, w *window) {
+		w.press("Restore from a backup")
+		w.enter(newKey, "battery staple", "battery staple")
+		r.expectCall("ReplaceWallet " + newKey + ` "battery staple"`)
+		w.shows("Overview", "The wallet is restored.")
+	})
+}
+
 func TestTroubleIsShownAndCanBeMended(t *testing.T) {
 	inPanel(t, troubledWallet(), func(r *rig, w *window) {
 		w.shows("Stale: last read on", "Not shown: p.COTI", "Leaves out 1 asset")

@@ -35,6 +35,8 @@ func TestPaperTradingAndConnectingByKeyboard(t *testing.T) {
 		r.expect(!registered(), "the change is undone")
 		w.clickFromCorner(panel.NextRight, panel.NextUp)
 		w.shows("Overview", "SIMULATED")
+		w.press("Leave paper trading")
+		w.shows("Welcome")
 	})
 }
 
@@ -132,7 +134,7 @@ func TestFoundKeyIsRemovedOnlyWhenAsked(t *testing.T) {
 		w.keys(fyne.KeyReturn)
 		w.press("Continue", "Later", "Done")
 		r.expect(r.signer.times("RemoveFoundKey") == 0, "Enter removed nothing")
-		w.press("Remove…", "Remove the key from it")
+		w.press("Remove…", "Remove the copy")
 		r.expectCall("RemoveFoundKey")
 		w.hides("plain copy")
 	})

@@ -30,6 +30,22 @@ func datedName(what, extension string) string {
 	return "chainwhisper-" + what + "-" + time.Now().Format(time.DateOnly) + "." + extension
 }
 
+// restore gets past a lost passphrase or a damaged store, given the same wallet's key.
+func (p *Panel) restore() *screen { return p.importKey(p.home, p.restorePassphrase) }
+
+func (p *Panel) restorePassphrase(source owner.KeySource, back func()) *screen {
+	form := newPassphraseForm("New passphrase")
+	s := p.newStep("Restore the wallet", "The key must be this wallet's own. What is stored now is kept aside, not erased.", "Restore", look.Card(form.root)).backTo(back)
+	s.fields(form.first, form.second)
+	form.onSubmit(s, func(passphrase string) {
+		s.submit("Restoring…", func(ctx context.Context, c owner.Controls) error { return c.ReplaceWallet(ctx, source, passphrase) }, func() {
+			p.home()
+			p.confirm("The wallet is restored.")
+		})
+	})
+	return &s.screen
+}
+
 func (p *Panel) replaceWallet() *screen {
 	back := p.to(p.replaceWallet)
 	create, createChoice := choice("Create a wallet", "A new key, which you back up first.", func() { p.open(p.createKey(back, p.confirmReplacement)) })
@@ -45,7 +61,7 @@ func (p *Panel) confirmReplacement(source owner.KeySource, back func()) *screen 
 	understood := look.NewCheck("I understand that nothing moves to the new wallet, and that I need this wallet's key or backup to use it again.", false, func(bool) {})
 	s := p.newStep("Replace this wallet?", "The new key gets the same passphrase. The old key and its history stay stored on this computer.",
 		"Replace the wallet", look.Card(look.Code(p.state.Wallet.Hex()), field, understood.Row)).backTo(back)
-	s.focus, s.staysWhenReady = understood, true
+	s.focus = understood
 	s.fields(current)
 	s.next.OnTapped = func() {
 		if !understood.Checked {

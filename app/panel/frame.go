@@ -94,11 +94,17 @@ func (s *step) refuse(err error) { s.status.Set(look.Explain(err), look.Bad) }
 func (s *step) submit(busy string, work job, then func()) {
 	look.EnableIf(false, s.next, s.back)
 	s.status.Set(busy, look.Muted)
+	s.working = true
+	phase := s.panel.state.Phase
 	s.panel.run(work, func(err error) {
+		s.working = false
 		look.EnableIf(true, s.next, s.back)
 		s.status.Set("", look.Muted)
 		switch {
 		case s.panel.screen != &s.screen:
+			s.panel.Alert(err)
+		case s.panel.state.Phase != phase && (err != nil || s.panel.state.Phase != owner.Ready):
+			s.panel.home()
 			s.panel.Alert(err)
 		case err == nil:
 			then()

@@ -55,14 +55,17 @@ func (p *Panel) importKey(back func(), take keyTaker) *screen {
 	var s *step
 	goOn := func(source owner.KeySource) { p.open(take(source, func() { p.open(&s.screen) })) }
 	found := look.NewLive(func(found *owner.FoundKey) []fyne.CanvasObject {
-		if found == nil || found.Address == p.state.Wallet {
+		if found == nil || p.state.Phase == owner.Ready && found.Address == p.state.Wallet {
 			return nil
 		}
 		use := look.NewButton("Use this key", func() { goOn(owner.KeySource{Found: true}) })
 		return look.Parts(look.Card(line("A key is already on this computer", "In "+owner.Plain(found.Source, 200), use), look.Code(found.Address.Hex())))
 	})
-	s = p.newStep("Import a wallet", "Use a wallet that holds only what you want your agents to trade.", "Continue",
-		look.Card(kinds, keyForm, fileForm), found.Box).backTo(back)
+	title, lead := "Import a wallet", "Use a wallet that holds only what you want your agents to trade."
+	if p.state.Phase == owner.Locked || p.state.Phase == owner.Damaged {
+		title, lead = "Restore the wallet", "The key alone brings back the funds and your own orders. A backup file also brings back the history."
+	}
+	s = p.newStep(title, lead, "Continue", look.Card(kinds, keyForm, fileForm), found.Box).backTo(back)
 	s.fields(path, filePassphrase)
 	s.fields(key)
 	s.load = p.foundKeyReader(found.Set)
@@ -98,7 +101,7 @@ func (p *Panel) foundKeyReader(show func(*owner.FoundKey)) func() {
 // removeFoundKey offers to take the wallet's key out of the file that it was found in.
 func (p *Panel) removeFoundKey(found owner.FoundKey, then func()) *screen {
 	s := p.newStep("Remove the unprotected copy", "Your key is now stored safely, but a plain copy is still in this file, where any agent with a shell can read it.",
-		"Remove the key from it",
+		"Remove the copy",
 		look.Card(look.Code(owner.Plain(found.Source, 300))),
 		look.Banner(look.Accent, "Only the key is taken out, and the npm package can then no longer sign. If this is your only other copy, export a backup from Settings first."))
 	s.laterTo(then)

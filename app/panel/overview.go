@@ -157,7 +157,10 @@ func (p *Panel) walletCard(v walletView) []fyne.CanvasObject {
 	}
 	top := look.Row(8, look.Fill(worth))
 	// Nothing invites real funds to a simulated wallet.
-	if !p.state.Simulated {
+	switch {
+	case p.paper:
+		top.Add(p.paperButton("Leave paper trading"))
+	case !p.state.Simulated:
 		top.Add(look.NewButton("Receive", p.to(p.receive)).With(theme.DownloadIcon()))
 	}
 	badges := look.Row(6)

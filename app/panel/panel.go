@@ -64,8 +64,8 @@ type screen struct {
 	update, load func()
 	// leave is called when another screen takes over.
 	leave func()
-	// staysWhenReady is set on a screen that unlocks the wallet and then goes on by itself.
-	staysWhenReady bool
+	// working is set during a job, which may lock and unlock the wallet on its way.
+	working bool
 }
 
 // Panel is the main window. Use it on the UI thread.
@@ -128,7 +128,7 @@ func (p *Panel) Refresh(state owner.State) {
 	}
 	switch {
 	case p.screen == nil:
-	case moved && (!p.screen.staysWhenReady || state.Phase == owner.Locked && before.Phase == owner.Ready):
+	case moved && !p.screen.working:
 		p.home()
 	case p.visible:
 		p.update()

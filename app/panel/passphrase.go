@@ -80,7 +80,7 @@ func (p *Panel) firstPassphrase(source owner.KeySource, back func()) *screen {
 	s := p.newStep("Choose a passphrase", "It locks the key on this computer. You enter it when the app starts, and to approve a policy or a dangerous action.",
 		"Store the wallet", look.Card(form.root)).at(passphraseStage).backTo(back)
 	s.fields(form.first, form.second)
-	s.load, s.staysWhenReady = form.offerDropping(p), true
+	s.load = form.offerDropping(p)
 	form.onSubmit(s, func(passphrase string) {
 		var found owner.FoundKey
 		s.submit("Storing the key. Your keychain may ask to be unlocked…", func(ctx context.Context, c owner.Controls) error {

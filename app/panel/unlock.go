@@ -3,8 +3,6 @@ package panel
 import (
 	"context"
 
-	"fyne.io/fyne/v2"
-
 	"chainwhisper/app/look"
 	"chainwhisper/app/menu"
 	"chainwhisper/signer/owner"
@@ -32,8 +30,13 @@ func (p *Panel) unlock() *screen {
 	}
 	entry.OnSubmitted = func(string) { button.Tapped(nil) }
 	pause, stop := p.pauseButton().Flat(), p.stopButton().Flat()
+	restore, paper := look.NewButton("Restore from a backup", p.to(p.restore)).Flat(), p.paperButton("Switch to paper").Flat()
+	look.ShowIf(!p.state.Simulated, restore, paper)
+	if p.paper {
+		paper = p.paperButton("Leave paper trading").Flat()
+	}
 	page := look.Page(440, look.Inset(24, 56, look.Column(12, centre(logo(56)), title, centre(p.simulatedBadge()), address, problem.Box,
-		look.Inset(0, 4, look.Column(10, entry, look.Fixed(0, 40, button))), status, look.Line(), centre(pause, stop), p.paperLink())))
+		look.Inset(0, 4, look.Column(10, entry, look.Fixed(0, 40, button))), status, look.Line(), centre(pause, stop), centre(restore, paper))))
 	s := &screen{root: page, page: page, focus: button, leave: func() { entry.SetText("") }}
 	// A locked keychain cannot say whether the key in it has a passphrase.
 	asks := func() bool { return p.state.HasPassphrase || p.state.Problem != "" }
@@ -45,6 +48,10 @@ func (p *Panel) unlock() *screen {
 		address.Say(walletText(p.state), look.Muted)
 		problem.Set(p.state.Problem)
 		look.ShowIf(asks(), entry)
+		// The keychain may answer only after the screen has opened.
+		if asks() && p.window.Canvas().Focused() == button && entry.Text == "" {
+			p.window.Canvas().Focus(entry)
+		}
 		look.ShowIf(!p.state.Paused && !p.state.Stopped, pause)
 		look.ShowIf(!p.state.Stopped, stop)
 	}
@@ -58,17 +65,7 @@ func walletText(state owner.State) string {
 	return state.Wallet.Hex()
 }
 
-// paperLink switches between paper and real trading. A sandbox has no other side to go to.
-func (p *Panel) paperLink() fyne.CanvasObject {
-	label := "Switch to paper trading"
-	if p.paper {
-		label = "Leave paper trading"
-	}
-	link := centre(p.paperButton(label).Flat())
-	look.ShowIf(p.paper || !p.state.Simulated, link)
-	return link
-}
-
+// paperButton switches between paper and real trading.
 func (p *Panel) paperButton(label string) *look.Button {
 	button := look.NewButton(label, nil)
 	button.OnTapped = func() {
