@@ -1,13 +1,11 @@
 package prepare
 
 import (
-	"regexp"
-	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/moment"
 )
 
 type expiryArguments struct {
@@ -26,8 +24,9 @@ func (d *draft) readExpiry(e expiryArguments) {
 	case e.ExpiresAt != "" && e.ExpiresIn != "":
 		d.refuse(fault.Invalid(in, "give %s or %s, not both", at, in))
 	case e.ExpiresIn != "":
-		if d.orderLife = parseSpan(e.ExpiresIn); d.orderLife <= 0 {
-			d.refuse(fault.Invalid(in, "%s must be a span above zero and under 100 years, such as 30m, 2h, 1h30m or 7d", in))
+		var ok bool
+		if d.orderLife, ok = moment.ParseSpan(e.ExpiresIn); !ok {
+			d.refuse(fault.Invalid(in, "%s must be a span above zero, such as 30m, 2h, 1h30m or 7d", in))
 		}
 		d.ExpiresAt = uint64(d.venue.Now().Add(d.orderLife).Unix())
 	case strings.EqualFold(e.ExpiresAt, never):
@@ -50,21 +49,4 @@ func parseTime(text string) (unix int64, ok bool) {
 		}
 	}
 	return 0, false
-}
-
-var spanForm = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:(\d{1,3})w)?(?:(\d{1,4})d)?(?:(\d{1,5})h)?(?:(\d{1,7})m)?(?:(\d{1,8})s)?$`)
-})
-
-// parseSpan returns 0 for text that is not a span. The digit limits keep it under 100 years.
-func parseSpan(text string) time.Duration {
-	const day = 24 * time.Hour
-	var span time.Duration
-	if match := spanForm().FindStringSubmatch(text); match != nil {
-		for i, unit := range []time.Duration{7 * day, day, time.Hour, time.Minute, time.Second} {
-			count, _ := strconv.Atoi(match[i+1])
-			span += time.Duration(count) * unit
-		}
-	}
-	return span
 }

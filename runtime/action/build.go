@@ -124,7 +124,7 @@ func (r *recipe) readOrder() error {
 		return nil
 	}
 	r.known = r.facts.Orders[r.Order.ID]
-	if r.known == nil || !wellFormed(r.known.Order) || r.known.Parent != nil && !wellFormed(r.known.Parent) {
+	if r.known == nil || !wellFormed(r.known.Order) || r.known.Parent != nil && !wellFormed(r.known.Parent.Order) {
 		return incompleteFacts()
 	}
 	r.live = r.known.Order

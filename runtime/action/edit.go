@@ -27,7 +27,7 @@ func (r *recipe) edit() error {
 		return fault.Invalid("changes", "only a public order with visible liquidity has a fill policy")
 	}
 	r.effects.Title, r.effects.Verb = fmt.Sprintf("Replace the offer of %s for %s", old.Offer, old.Request), "Replace order"
-	r.effects.Closes, r.effects.Returns = true, r.deposit(old, r.known)
+	r.effects.Closes, r.effects.Returns = true, r.deposit(r.known)
 	r.term("Replaces", old.ID.Short()+"; the new order has a new handle and link")
 	o, err := r.open(old.Access(), old.Taker)
 	if err != nil {

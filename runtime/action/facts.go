@@ -35,7 +35,7 @@ type Facts struct {
 type OrderFacts struct {
 	Order *order.Order `json:"order"`
 	// Parent is the order that a counter would close.
-	Parent *order.Order `json:"parent,omitempty"`
+	Parent *OrderFacts `json:"parent,omitempty"`
 	// PaidBefore is the wallet's total so far, where the fill policy counts it.
 	PaidBefore *big.Int `json:"paidBefore,omitempty"`
 	// TrustsDirect says whether the order's escrow lets a direct counter close it.
@@ -191,7 +191,9 @@ func queueOrder(b *node.Batch, in Intent) *OrderFacts {
 	switch in.Kind {
 	case Fill:
 		if !seen.Parent.IsZero() {
-			order.Read(b, seen.Parent).Into(&facts.Parent)
+			facts.Parent = &OrderFacts{}
+			order.Read(b, seen.Parent).Into(&facts.Parent.Order)
+			facts.Parent.queueDeposit(b, in.Wallet, seen.Parent, seen.Parent.Escrow == manifest.PrivateEscrow)
 		}
 		if p := seen.Policy; p != nil && (p.OneFillPerWallet || p.MaxRequestAmountPerWallet.Sign() > 0) {
 			paid := order.FilledBy(b, seen.ID, in.Wallet)
@@ -212,14 +214,21 @@ func queueOrder(b *node.Batch, in Intent) *OrderFacts {
 		if in.Kind == Edit && seen.Legacy() {
 			node.View[uint16](b, escrow, "defaultMinPartialFillBps").Into(&facts.DefaultMinFillBps)
 		}
-		if seen.Maker == in.Wallet && seen.Hidden() {
-			readInventory(b, in.Wallet, seen.ID).Into(&facts.Inventory)
-		}
-		if seen.Maker == in.Wallet && seen.Direct != nil {
-			ReadSealed(b, in.Wallet, seen.ID).Into(&facts.Sealed)
+		if seen.Maker == in.Wallet {
+			facts.queueDeposit(b, in.Wallet, seen.ID, seen.Hidden())
 		}
 	}
 	return facts
+}
+
+// queueDeposit reads what tells the maker how much an order holds, where its view does not.
+func (f *OrderFacts) queueDeposit(b *node.Batch, maker common.Address, id order.ID, hidden bool) {
+	if hidden {
+		readInventory(b, maker, id).Into(&f.Inventory)
+	}
+	if id.Escrow == manifest.DirectEscrow {
+		ReadSealed(b, maker, id).Into(&f.Sealed)
+	}
 }
 
 func queueFee(b *node.Batch, escrow manifest.Key) *Fee {

@@ -115,7 +115,7 @@ func (r *recipe) least(quote order.Quote, pay Leg) (Leg, error) {
 func (r *recipe) fixedPayment(asked Leg) (Leg, error) {
 	given := r.legs[InputAmount]
 	switch {
-	case given.Amount == nil && asked.Amount == nil && !given.Confidential:
+	case given.Amount == nil && asked.Confidential && !given.Confidential:
 		return Leg{}, fault.Invalid(InputAmount, "the chain does not show what this order asks").
 			Then("Read its terms with chainwhisper_private_state, and give that as inputAmount.")
 	case given.Amount == nil:
@@ -154,15 +154,15 @@ func (r *recipe) fillStandard(quote order.Quote) error {
 // closeParent reports whether the fill accepts a counter whose parent is still open, and if
 // so says what else that closes. With the parent gone, a counter is an ordinary order.
 func (r *recipe) closeParent() bool {
-	parent := r.known.Parent
-	if r.live.Parent.IsZero() || parent == nil || parent.Status != order.Open {
+	if r.live.Parent.IsZero() || r.known.Parent == nil || r.known.Parent.Order.Status != order.Open {
 		return false
 	}
+	parent := r.known.Parent.Order
 	r.effects.Verb = "Accept counter"
 	whose := "the counterparty's"
 	if parent.Maker == r.Wallet {
 		whose = "this wallet's"
-		r.effects.Closes, r.effects.Returns = true, r.deposit(parent, &OrderFacts{})
+		r.effects.Closes, r.effects.Returns = true, r.deposit(r.known.Parent)
 	}
 	r.term("Also closes", fmt.Sprintf("%s, %s order, and every other counter to it", parent.ID.Short(), whose))
 	r.warn(fmt.Sprintf("Accepting this counter also closes %s and its other counters.", parent.ID))

@@ -124,6 +124,9 @@ func recheckAllowance(b *node.Batch, in Intent, spend Leg, key coti.Key) func() 
 	}
 }
 
+// simulationGas is the lowest usual cap on a node's simulations. Only a long message needs more.
+const simulationGas = 25_000_000
+
 // Simulate queues a step's gas estimate, which is the only simulation that COTI runs for
 // private tokens. It passes every check on a secret, so it cannot promise success.
 func Simulate(b *node.Batch, wallet common.Address, step Step) node.Result[uint64] {
@@ -133,8 +136,8 @@ func Simulate(b *node.Batch, wallet common.Address, step Step) node.Result[uint6
 		outOfGas := node.Says(err, "gas required exceeds") || node.Says(err, "out of gas")
 		data, reverted := node.Reverted(err)
 		switch {
-		case outOfGas && step.To == manifest.Messaging.Address():
-			// Nodes cap a simulation's gas below what the longest message needs.
+		case step.Gas > simulationGas && (outOfGas || reverted && len(data) == 0):
+			// Running out inside the MPC precompile looks like a revert with no reason.
 			return step.Gas, nil
 		case outOfGas || err == nil && gas > step.Gas:
 			return 0, fault.New(fault.SimulationGasExceeded, "%s would need more than its limit of %d gas", step.Method, step.Gas)

@@ -107,7 +107,7 @@ func (r *recipe) editRecurring() error {
 	if !o.HoldsFunds() {
 		return r.outdated(fault.Invalid("order", "the order is %s", o.Status))
 	}
-	inventory := r.deposit(o, r.known)
+	inventory := r.deposit(r.known)
 	var plainAdded, hiddenAdded, plainRemoved, hiddenRemoved []any
 	slots := r.Slots()
 	for i := range inventory {

@@ -65,7 +65,7 @@ func (r *recipe) update() error {
 	if err := r.checkUpdate(l); err != nil {
 		return err
 	}
-	own, deposit := o.Maker == r.Wallet, r.deposit(o, r.known)
+	own, deposit := o.Maker == r.Wallet, r.deposit(r.known)
 	e := &r.effects
 	e.Title, e.Verb = fmt.Sprintf("%s the %s/%s order", l.verb, o.Offer, o.Request), l.verb+" order"
 	e.Counterparty, e.Exit = o.Taker, own && (l.refunds || l.update == Pause)
@@ -120,7 +120,8 @@ func (r *recipe) extend(l lifecycle, offer Leg) error {
 
 // deposit returns what an order holds: its offer, or its base and its quote. An amount that
 // the chain hides is known only to the maker's key.
-func (r *recipe) deposit(o *order.Order, known *OrderFacts) []Leg {
+func (r *recipe) deposit(known *OrderFacts) []Leg {
+	o := known.Order
 	legs := []Leg{{Asset: o.Offer, Amount: o.RemainingOffer}}
 	if o.Recurring != nil {
 		legs = []Leg{{Asset: o.Offer, Amount: o.Recurring.BaseInventory}, {Asset: o.Request, Amount: o.Recurring.QuoteInventory}}

@@ -171,7 +171,8 @@ func readQuote(b *node.Batch, c Conversion, method string) node.Result[*Quote] {
 
 // Validate refuses a stored status that lacks what Read always gives with a quote.
 func (s *Status) Validate() error {
-	if s == nil || s.Quote != nil && (s.Quote.Fee == nil || s.Quote.CotiLastUpdated == nil || s.Quote.TokenLastUpdated == nil) {
+	unusable := func(n *big.Int) bool { return n == nil || n.Sign() < 0 || n.BitLen() > 256 }
+	if s == nil || s.Quote != nil && (unusable(s.Quote.Fee) || unusable(s.Quote.CotiLastUpdated) || unusable(s.Quote.TokenLastUpdated)) {
 		return errors.New("the bridge's status is incomplete")
 	}
 	return nil
