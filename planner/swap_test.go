@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"runtime"
 	"testing"
 	"time"
@@ -151,6 +153,22 @@ func TestSwapPriceGuard(t *testing.T) {
 
 	a.them.Offer("1 HOTDOG", "100 USDC.e")
 	a.call("prepare_swap", "{'sellAsset':'USDC','buyAsset':'HOTDOG','amount':'100'}").has("data.status", "ready").says("unchecked")
+}
+
+func TestExpiredPlansAreCleared(t *testing.T) {
+	a := newAgent(t)
+	a.them.Offer("1000 COTI", "50 USDC.e")
+	plans := func() []string {
+		a.sell("5").has("data.status", "ready")
+		files, err := filepath.Glob(filepath.Join(a.resolver.Config.Directory, "plans", "*"))
+		a.Check(err)
+		return files
+	}
+	old := plans()[0]
+	a.Check(os.Chtimes(old, time.Time{}, time.Now().Add(-time.Hour)))
+	if left := plans(); len(left) != 1 || left[0] == old {
+		t.Errorf("left are %v", left)
+	}
 }
 
 func TestSwapSplits(t *testing.T) {

@@ -99,11 +99,15 @@ func (v *Venue) OrderID(field string, argument tool.Order) (order.ID, error) {
 	return link.ParseOrder(v.Manifest, field, string(argument))
 }
 
-// Plans returns the box that plans are sealed in and opened from.
+// Plans returns the box that plans are sealed in and opened from. It clears out those that
+// have expired, since the app may not be running to do so.
 func (v *Venue) Plans() (*envelope.Box[[]action.Intent], error) {
 	box, err := envelope.NewBox[[]action.Intent](v.Network)
-	if err == nil {
-		box.Now = v.Now
+	if err != nil {
+		return nil, err
 	}
-	return box, err
+	// Files are dated by the real clock. One that cannot be removed is no reason to refuse a plan.
+	_ = box.Sweep()
+	box.Now = v.Now
+	return box, nil
 }
