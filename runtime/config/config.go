@@ -78,6 +78,19 @@ func Load() (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	return all.configure(directory)
+}
+
+// LoadAt is Load for a directory named on the command line. It reads the variables, but no settings file.
+func LoadAt(directory string) (*Config, error) {
+	directory, err := setting{name: "the state directory", value: directory}.path()
+	if err != nil {
+		return nil, err
+	}
+	return sources{environment()}.configure(directory)
+}
+
+func (all sources) configure(directory string) (*Config, error) {
 	if err := CheckDirectory(directory); err != nil {
 		return nil, err
 	}

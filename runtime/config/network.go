@@ -107,10 +107,18 @@ func (c *Config) SetPaper(on bool) error {
 
 // WriteSandbox makes a directory select the sandbox that listens at a loopback address.
 func WriteSandbox(directory, rpcURL string) error {
+	if err := CheckSandboxURL(rpcURL); err != nil {
+		return err
+	}
+	return writeRecord(directory, SandboxFile, Profile{RPCURL: rpcURL})
+}
+
+// CheckSandboxURL refuses an address that is not on this machine.
+func CheckSandboxURL(rpcURL string) error {
 	if !isLoopbackURL(rpcURL) {
 		return problem(InvalidRPCURL, "a sandbox's address must be on this machine, such as http://127.0.0.1:8545")
 	}
-	return writeRecord(directory, SandboxFile, Profile{RPCURL: rpcURL})
+	return nil
 }
 
 // ReadSandbox returns the address of the directory's sandbox, or "" for a mainnet directory.

@@ -21,6 +21,9 @@ import (
 	"chainwhisper/runtime/fault"
 )
 
+// Folder is where a network's directory keeps its plans.
+const Folder = "plans"
+
 // A plan's file is one byte of format, a fingerprint of the pairing key, and the sealed JSON.
 const (
 	fileFormat      = 1
@@ -54,7 +57,7 @@ type sealed struct {
 // NewBox opens a network's plans, creating its directory and pairing key if need be.
 // It is cheap enough to call for each tool call.
 func NewBox[T any](network config.Network) (*Box[T], error) {
-	folder := filepath.Join(network.Directory, "plans")
+	folder := filepath.Join(network.Directory, Folder)
 	for _, directory := range []string{network.Directory, folder} {
 		if err := config.MakeDirectory(directory); err != nil {
 			return nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/big"
+	"slices"
 	"time"
 
 	"chainwhisper/runtime/fault"
@@ -212,4 +213,17 @@ func earlier(a, b time.Time) time.Time {
 		return b
 	}
 	return a
+}
+
+// Quotes returns the quotes that price these assets, from which NewSnapshot can rebuild their part of the snapshot.
+func (s *Snapshot) Quotes(assets ...*manifest.Asset) (quotes []Quote) {
+	if s == nil {
+		return nil
+	}
+	for _, quote := range s.quotes {
+		if slices.ContainsFunc(assets, func(a *manifest.Asset) bool { return quote.Asset.Is(a) || quote.Asset.Is(a.Twin()) }) {
+			quotes = append(quotes, quote)
+		}
+	}
+	return quotes
 }

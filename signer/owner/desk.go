@@ -185,9 +185,14 @@ func (d *Desk) Approve(a Approval) error {
 // Decline answers no to a request that waits. One that is in progress is only taken off
 // the desk: what was approved goes on.
 func (d *Desk) Decline(id int) {
+	d.Refuse(id, fault.New(fault.ConfirmationDeclined, "the owner declined, and nothing was signed").
+		Then("Do not ask again unless the owner wants it."))
+}
+
+// Refuse is Decline with another reason.
+func (d *Desk) Refuse(id int, reason *fault.Error) {
 	if t, _ := d.find(id); t != nil {
-		t.reply(fault.New(fault.ConfirmationDeclined, "the owner declined, and nothing was signed").
-			Then("Do not ask again unless the owner wants it."))
+		t.reply(reason)
 		t.Close()
 	}
 }

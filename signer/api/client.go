@@ -1,0 +1,108 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/runtime/tool"
+	"chainwhisper/runtime/version"
+	"chainwhisper/signer/socket"
+)
+
+// The socket's three calls, each an HTTP POST of a Call.
+const (
+	// CallPath runs a tool.
+	CallPath = "/call"
+	// PresencePath never answers: an agent is connected for as long as it holds the call open.
+	PresencePath = "/presence"
+	// OverviewPath gives an Overview.
+	OverviewPath = "/overview"
+)
+
+// Call is one request on the socket.
+type Call struct {
+	Version   string          `json:"version"`
+	Agent     string          `json:"agent"`
+	Tool      string          `json:"tool,omitempty"`
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+}
+
+// Overview is what `chainwhisper status` shows. It holds no amount.
+type Overview struct {
+	Version   string          `json:"version"`
+	Network   string          `json:"network"`
+	Simulated bool            `json:"simulated"`
+	Wallet    *common.Address `json:"wallet"`
+	// Mode is the tray icon's word: locked, stopped, waiting, paused, autonomous or manual.
+	Mode         string           `json:"mode"`
+	Problem      string           `json:"problem,omitempty"`
+	Paused       bool             `json:"paused"`
+	Stopped      bool             `json:"stopped"`
+	PrivacyReady bool             `json:"privacyReady"`
+	Waiting      int              `json:"waitingRequests"`
+	Unfinished   int              `json:"unfinishedOperations"`
+	Agents       []string         `json:"connectedAgents"`
+	Policies     []PolicyOverview `json:"policies"`
+}
+
+// PolicyOverview is one policy that has not ended.
+type PolicyOverview struct {
+	Agent     string    `json:"agent"`
+	Summary   string    `json:"summary"`
+	ExpiresAt time.Time `json:"expiresAt"`
+}
+
+// Client calls the signer of one state directory. After socket.ErrNotRunning a call was
+// not delivered; after any other error it may have been.
+type Client struct{ web *http.Client }
+
+// NewClient returns a client. It connects anew for each call, so it outlives the app's restarts.
+func NewClient(directory string) *Client {
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return socket.Dial(ctx, directory)
+	}
+	return &Client{&http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}}
+}
+
+// Call runs a tool as the named agent.
+func (c *Client) Call(ctx context.Context, agent, name string, arguments json.RawMessage) (tool.Result, error) {
+	return post[tool.Result](ctx, c, CallPath, Call{Agent: agent, Tool: name, Arguments: arguments})
+}
+
+// Overview asks how the signer stands.
+func (c *Client) Overview(ctx context.Context) (Overview, error) {
+	return post[Overview](ctx, c, OverviewPath, Call{})
+}
+
+// Attend shows the agent as connected until ctx or the signer ends.
+func (c *Client) Attend(ctx context.Context, agent string) {
+	// The call only ever ends in an error, which is the news that it is over.
+	_, _ = post[struct{}](ctx, c, PresencePath, Call{Agent: agent})
+}
+
+func post[T any](ctx context.Context, c *Client, path string, call Call) (answer T, err error) {
+	const maxAnswer = 16 << 20
+	call.Version = version.Number
+	body, err := json.Marshal(call)
+	if err != nil {
+		return answer, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://signer"+path, bytes.NewReader(body))
+	if err != nil {
+		return answer, err
+	}
+	response, err := c.web.Do(request)
+	if err != nil {
+		return answer, err
+	}
+	err = json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(&answer)
+	return answer, errors.Join(err, response.Body.Close())
+}

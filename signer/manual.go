@@ -1,0 +1,170 @@
+package signer
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"math/big"
+	"strings"
+	"sync/atomic"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/envelope"
+	"chainwhisper/runtime/fault"
+	"chainwhisper/signer/owner"
+	"chainwhisper/signer/review"
+	"chainwhisper/signer/risk"
+	"chainwhisper/signer/runner"
+	"chainwhisper/signer/store"
+)
+
+func (s *session) authoriseByOwner(ctx context.Context, run *runner.Run) error {
+	if err := s.admitFor(ctx, run); err != nil {
+		return err
+	}
+	d, err := s.prepare(ctx, run, nil, nil)
+	// Others may spend the tokens while the owner decides: each step is checked again before it is signed.
+	run.ReleaseTokens()
+	if err != nil && !needsTyping(d, err) {
+		return err
+	}
+	if d, err = s.ask(ctx, run, d); err != nil {
+		return err
+	}
+	return run.Authorise(&d.Authorisation, nothing)
+}
+
+// admitFor has the owner allow the operation's agent, if they have not yet.
+func (s *session) admitFor(ctx context.Context, run *runner.Run) error {
+	agent := run.Op.Agent
+	if agent == "" {
+		return nil
+	}
+	if err := s.brakes.refuseIfStopped(); err != nil {
+		return err
+	}
+	if allowed, err := s.isAllowed(agent); allowed || err != nil {
+		return err
+	}
+	run.Publish(runner.NeedsConfirmation)
+	return s.admit(ctx, agent)
+}
+
+// needsTyping reports whether a recipe may have stopped only for want of the owner's amounts.
+func needsTyping(d *draft, err error) bool {
+	return d != nil && fault.Is(err, fault.PrivateInputUnavailable) && len(d.intents[0].Prompts()) > 0
+}
+
+// ask shows the review, collecting any confidential amounts in it, and returns the very draft that was approved.
+func (s *session) ask(ctx context.Context, run *runner.Run, d *draft) (*draft, error) {
+	op, prompts := run.Snapshot(), d.intents[0].Prompts()
+	var shown atomic.Pointer[draft]
+	question := owner.Question{Agent: op.Agent, Deadline: op.Deadline}
+	if len(prompts) == 0 {
+		shown.Store(d)
+		question.Content = s.review(op, d)
+	} else {
+		if err := s.buildWith(d, nil); err != nil {
+			return nil, err
+		}
+		run.Op.Summary = review.Title(d.Parts)
+		question.Content = review.Unfinished(d.Parts[0], fields(prompts, nil))
+		question.Revise = func(values owner.Values) (owner.Content, error) {
+			typed, err := s.redraft(ctx, d.intents, prompts, values)
+			if err != nil {
+				return owner.Content{}, err
+			}
+			shown.Store(typed)
+			content := s.review(op, typed)
+			content.Fields = fields(prompts, values)
+			return content, nil
+		}
+	}
+	run.Publish(runner.NeedsConfirmation)
+	ticket, err := s.desk.Ask(ctx, question)
+	if err != nil {
+		return nil, err
+	}
+	s.tickets.keep(op.ID, ticket)
+	return shown.Load(), nil
+}
+
+func fields(prompts []action.Prompt, values owner.Values) (all []owner.Field) {
+	for _, prompt := range prompts {
+		all = append(all, owner.Field{Name: prompt.Name, Label: prompt.Label, Unit: prompt.Leg.Asset.Symbol, Value: values[prompt.Name]})
+	}
+	return all
+}
+
+// redraft works the intents out with the amounts that the owner typed.
+func (s *session) redraft(ctx context.Context, intents []action.Intent, prompts []action.Prompt, values owner.Values) (*draft, error) {
+	amounts := map[string]*big.Int{}
+	for _, prompt := range prompts {
+		text := strings.TrimSpace(values[prompt.Name])
+		if text == "" && prompt.Optional {
+			text = "0"
+		}
+		units, err := prompt.Leg.Asset.Parse(prompt.Label, text)
+		if err != nil {
+			return nil, err
+		}
+		amounts[prompt.Name] = units
+	}
+	d, err := s.gather(ctx, intents, nil)
+	if err != nil {
+		return nil, err
+	}
+	return d, s.build(d, amounts)
+}
+
+// counterparties holds the addresses that the wallet has completed a fill with.
+const counterparties = store.Table[bool]("counterparties")
+
+// counterpartyKey hides the address, since the store's keys are not encrypted.
+func (s *session) counterpartyKey(address common.Address) string {
+	salt := s.key.Derive("counterparties")
+	return crypto.Keccak256Hash(salt[:], address[:]).Hex()
+}
+
+func (s *session) review(op *runner.Operation, d *draft) owner.Content {
+	known := func(address common.Address) (traded bool) {
+		err := s.store.View(func(tx *store.Tx) (err error) {
+			traded, _, err = counterparties.Get(tx, s.counterpartyKey(address))
+			return err
+		})
+		return err == nil && traded
+	}
+	findings := risk.Grade(d.Parts, risk.Context{Prices: d.prices, Balances: s.balances(d), Known: known, RepeatOf: s.repeatOf(op)})
+	return review.Action(op, &d.Authorisation, d.prices, findings)
+}
+
+// ownerPrefix starts the id of an operation that no agent planned.
+const ownerPrefix = "owner-"
+
+func (s *session) ownOperation(intents []action.Intent) *runner.Operation {
+	id := ownerPrefix + strings.ToLower(rand.Text())
+	return &runner.Operation{
+		ID: id, Hash: crypto.Keccak256Hash([]byte(id)), Summary: string(intents[0].Kind), Intents: intents,
+		PlannedAt: s.Now(), Deadline: s.Now().Add(envelope.Lifetime),
+	}
+}
+
+// perform runs an operation that the owner started, through its review and to its end.
+func (s *session) perform(ctx context.Context, op *runner.Operation) error {
+	if _, err := s.runner.Submit(op); err != nil {
+		return err
+	}
+	op, err := s.runner.Wait(ctx, op.ID)
+	switch {
+	case err != nil:
+		return err
+	case !op.Ended():
+		return errors.New("it has not finished yet, and goes on in the background")
+	case op.Fault != nil:
+		return op.Fault
+	}
+	return nil
+}

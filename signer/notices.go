@@ -1,0 +1,68 @@
+package signer
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"chainwhisper/runtime/fault"
+	"chainwhisper/signer/owner"
+)
+
+// quietSpell is how long notices with one title are counted instead of shown.
+const quietSpell = time.Minute
+
+// notices tells the owner what happened without flooding: the first notice of a title is
+// shown at once, and those that follow within the quiet spell become one.
+type notices struct {
+	send func(owner.Notice)
+
+	mu      sync.Mutex
+	waiting map[string][]string
+}
+
+func (n *notices) post(title, body string) {
+	if n.send == nil {
+		return
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if bodies, quiet := n.waiting[title]; quiet {
+		n.waiting[title] = append(bodies, body)
+		return
+	}
+	n.show(title, body)
+}
+
+func (n *notices) show(title, body string) {
+	if n.waiting == nil {
+		n.waiting = map[string][]string{}
+	}
+	n.waiting[title] = nil
+	go n.send(owner.Notice{Title: title, Body: body})
+	time.AfterFunc(quietSpell, func() { n.flush(title) })
+}
+
+func (n *notices) flush(title string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	switch bodies := n.waiting[title]; len(bodies) {
+	case 0:
+		delete(n.waiting, title)
+	case 1:
+		n.show(title, bodies[0])
+	default:
+		n.show(title, fmt.Sprintf("%d more in the last minute. The latest: %s", len(bodies), bodies[len(bodies)-1]))
+	}
+}
+
+// sentence writes a fault and its next step for the owner.
+func sentence(f *fault.Error) string { return strings.TrimSpace(capitalised(f.Message) + " " + f.Next) }
+
+func capitalised(clause string) string {
+	if clause == "" {
+		return ""
+	}
+	return strings.ToUpper(clause[:1]) + strings.TrimSuffix(clause[1:], ".") + "."
+}

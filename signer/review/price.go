@@ -1,0 +1,62 @@
+package review
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/amount"
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/price"
+	"chainwhisper/signer/owner"
+)
+
+// moneys are the assets that people quote prices in, the most usual last.
+var moneys = []string{"COTI", "WETH", "WBTC", "USDT", "USDC.e"}
+
+func moneyRank(asset *manifest.Asset) int {
+	if twin := asset.Twin(); twin != nil {
+		asset = twin
+	}
+	return slices.Index(moneys, asset.Symbol)
+}
+
+// priceRows states a trade's price the way round that a trader reads it, and sets it beside the market.
+func priceRows(e action.Effects, trade action.Trade, prices *price.Snapshot) []owner.Row {
+	base, quote, label := trade.Sell, trade.Buy, "Price"
+	selling := moneyRank(base.Asset) <= moneyRank(quote.Asset)
+	if e.Recurring && trade.Standing {
+		selling = base.Asset.Is(e.Pair[0])
+		label = map[bool]string{true: "Sells at", false: "Buys at"}[selling]
+	}
+	if !selling {
+		base, quote = quote, base
+	}
+	rate := price.Rate(base.Asset, base.Amount, quote.Asset, quote.Amount)
+	if rate == nil {
+		return []owner.Row{{Label: label, Value: "not known before signing"}}
+	}
+	unit := fmt.Sprintf(" %s per %s", quote.Asset, base.Asset)
+	rows := []owner.Row{{Label: label, Value: amount.Glance(rate) + unit, Exact: amount.Price(rate) + unit}}
+	if reference, err := prices.Reference(base.Asset, quote.Asset); err == nil {
+		rows = append(rows, owner.Row{Label: "Market", Value: fmt.Sprintf("%s (%s); %s",
+			amount.Glance(reference.Value), reference.Venue, against(trade, prices))})
+	}
+	return rows
+}
+
+func against(trade action.Trade, prices *price.Snapshot) string {
+	compared, err := prices.Compare(trade.Sell.Asset, trade.Sell.Amount, trade.Buy.Asset, trade.Buy.Amount)
+	if err != nil {
+		return "not comparable"
+	}
+	switch size := amount.Percent(new(big.Rat).Abs(compared.Shortfall)); {
+	case size == "0%":
+		return "you trade at that price"
+	case compared.Shortfall.Sign() > 0:
+		return "you get " + size + " less"
+	default:
+		return "you get " + size + " more"
+	}
+}

@@ -1,0 +1,207 @@
+// Package review words an action for the owner. Everything in it comes from the effects
+// that the signer's own recipe gave, never from the plan or the agent.
+package review
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"strconv"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/price"
+	"chainwhisper/signer/owner"
+	"chainwhisper/signer/runner"
+)
+
+// Title names a plan without amounts.
+func Title(parts []action.Part) string {
+	switch {
+	case len(parts) == 1:
+		return parts[0].Effects.Title
+	case !slices.ContainsFunc(parts, func(p action.Part) bool { return !p.Effects.Exit }):
+		return fmt.Sprintf("Take %d orders off the market", len(parts))
+	case !slices.ContainsFunc(parts, func(p action.Part) bool { return p.Effects.Title != parts[0].Effects.Title }):
+		return fmt.Sprintf("%s, in %d parts", parts[0].Effects.Title, len(parts))
+	}
+	return fmt.Sprintf("%d actions in one batch", len(parts))
+}
+
+// Action returns the review of an operation that would be authorised as a.
+func Action(op *runner.Operation, a *runner.Authorisation, prices *price.Snapshot, findings []owner.Finding) owner.Content {
+	c := owner.Content{Title: Title(a.Parts), Findings: findings, Button: a.Parts[0].Effects.Verb, Technical: technical(op, a)}
+	steps := 0
+	for _, part := range a.Parts {
+		steps += len(part.Steps)
+		c.Sections = append(c.Sections, section(part.Effects, prices))
+		for _, note := range slices.Concat(part.Effects.Warnings, part.Effects.Disclosures) {
+			if !slices.Contains(c.Notes, note) {
+				c.Notes = append(c.Notes, note)
+			}
+		}
+	}
+	if len(a.Parts) > 1 {
+		describeBatch(&c, a.Parts)
+	}
+	first := &c.Sections[0]
+	if op.Preview != "" {
+		first.Rows = append(first.Rows, owner.Row{Label: "Agent's text", Value: owner.Plain(op.Preview, 2000)})
+	}
+	fee := amountRow("Network fee", action.Leg{Asset: manifest.COTI(), Amount: a.MaxNetworkFee()})
+	fee.Value = "at most " + fee.Value + ", for " + Count(steps, "transaction")
+	first.Rows = append(first.Rows, fee)
+	return c
+}
+
+// Count writes a number with its noun.
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// describeBatch numbers the parts, and puts their totals first.
+func describeBatch(c *owner.Content, parts []action.Part) {
+	var total action.Effects
+	for i, part := range parts {
+		c.Sections[i].Heading = fmt.Sprintf("%d. %s", i+1, part.Effects.Title)
+		c.Sections[i].Rows, c.Sections[i].Main = slices.Concat(c.Sections[i].Main, c.Sections[i].Rows), nil
+		total.Spends = add(total.Spends, part.Effects.Spends)
+		total.Receives = add(total.Receives, part.Effects.Receives)
+		total.Returns = add(total.Returns, part.Effects.Returns)
+	}
+	c.Sections = slices.Insert(c.Sections, 0, owner.Section{Heading: "In all", Main: movements(total)})
+	c.Button = fmt.Sprintf("Run all %d", len(parts))
+	c.Notes = slices.Insert(c.Notes, 0, "The parts run one after another, not as one. If one fails, those before it stand, "+
+		"and of those after it only the ones that take an order off the market still run.")
+}
+
+// add sums legs by asset. A sum with an unknown amount in it is unknown.
+func add(sums, legs []action.Leg) []action.Leg {
+	for _, leg := range legs {
+		i := slices.IndexFunc(sums, func(sum action.Leg) bool { return sum.Asset.Is(leg.Asset) })
+		switch {
+		case i < 0:
+			sums = append(sums, leg)
+		case sums[i].Amount == nil || leg.Amount == nil:
+			sums[i].Amount = nil
+		default:
+			sums[i].Amount = new(big.Int).Add(sums[i].Amount, leg.Amount)
+			sums[i].Unverified = sums[i].Unverified || leg.Unverified
+		}
+	}
+	return sums
+}
+
+func section(e action.Effects, prices *price.Snapshot) owner.Section {
+	s := owner.Section{Main: movements(e)}
+	for _, trade := range e.Trades {
+		s.Rows = append(s.Rows, priceRows(e, trade, prices)...)
+	}
+	if e.Counterparty != (common.Address{}) {
+		label := "Recipient"
+		if e.Kind == action.Fill {
+			label = "Counterparty"
+		}
+		s.Rows = append(s.Rows, owner.Row{Label: label, Value: e.Counterparty.Hex()})
+	}
+	if !e.Order.IsZero() {
+		s.Rows = append(s.Rows, owner.Row{Label: "Order", Value: e.Order.Short(), Exact: e.Order.String()})
+	}
+	for _, term := range e.Terms {
+		s.Rows = append(s.Rows, owner.Row{Label: term.Label, Value: term.Value})
+	}
+	fee := amountRow("Protocol fee", action.Leg{Asset: manifest.COTI(), Amount: e.Fee})
+	if e.Route != nil {
+		fee.Label, fee.Value = "Portal fee", "at most "+fee.Value
+	}
+	if e.Fee.Sign() == 0 {
+		fee.Value, fee.Exact = "none", ""
+	}
+	if e.Fee.Sign() > 0 || len(e.Trades) > 0 {
+		s.Rows = append(s.Rows, fee)
+	}
+	return s
+}
+
+// movements returns what leaves the wallet and what comes to it.
+func movements(e action.Effects) (rows []owner.Row) {
+	spend := "You pay"
+	if e.Opens || e.Kind == action.Edit {
+		spend = "You deposit"
+	}
+	for _, leg := range e.Spends {
+		rows = append(rows, amountRow(spend, leg))
+	}
+	for _, leg := range e.Receives {
+		label := "You receive at least"
+		if leg.Unverified || e.Unenforced {
+			label = "You should receive"
+		}
+		rows = append(rows, amountRow(label, leg))
+	}
+	for _, trade := range e.Trades {
+		if trade.Standing && !e.Recurring {
+			rows = append(rows, amountRow("You get if it all fills", trade.Buy))
+		}
+	}
+	for _, leg := range e.Returns {
+		rows = append(rows, amountRow("Comes back to you", leg))
+	}
+	return rows
+}
+
+func amountRow(label string, leg action.Leg) owner.Row {
+	if leg.Amount == nil {
+		return owner.Row{Label: label, Value: "an unknown amount of " + leg.Asset.Symbol}
+	}
+	if leg.Unverified {
+		label += " (unverified)"
+	}
+	return owner.Row{Label: label, Value: leg.Asset.Glance(leg.Amount), Exact: leg.Asset.Exact(leg.Amount)}
+}
+
+func technical(op *runner.Operation, a *runner.Authorisation) []owner.Row {
+	rows := []owner.Row{
+		{Label: "Wallet", Value: a.Parts[0].Intent.Wallet.Hex()},
+		{Label: "Operation", Value: op.ID},
+		{Label: "Operation hash", Value: op.Hash.Hex()},
+		{Label: "Gas price", Value: fmt.Sprintf("at most %s wei", a.GasPrice)},
+	}
+	number := 0
+	for _, part := range a.Parts {
+		if e := part.Effects; e.OrderType != "" {
+			rows = append(rows, owner.Row{Label: "Order type", Value: string(e.OrderType)})
+		}
+		if e := part.Effects; e.Fee.Sign() > 0 {
+			rows = append(rows, owner.Row{Label: "Fee", Value: fmt.Sprintf("%s wei to %s", e.Fee, e.FeeRecipient.Hex())})
+		}
+		for _, step := range part.Steps {
+			number++
+			value := fmt.Sprintf("%s (%s) on %s, value %s wei, gas limit %d, data hash %s", step.Method,
+				hexutil.Encode(step.Data[:4]), step.To.Hex(), step.Value, step.Gas, crypto.Keccak256Hash(step.Data).Hex())
+			if step.Role != action.Call {
+				value += ", spender " + part.Steps[len(part.Steps)-1].To.Hex()
+			}
+			rows = append(rows, owner.Row{Label: fmt.Sprintf("Step %d: %s", number, step.Role), Value: value})
+		}
+	}
+	return rows
+}
+
+// Unfinished returns the review of a part whose confidential amounts the owner has yet to type.
+func Unfinished(part action.Part, fields []owner.Field) owner.Content {
+	e := part.Effects
+	e.Trades = nil
+	return owner.Content{
+		Title: e.Title, Button: e.Verb, Fields: fields, Incomplete: true,
+		Sections: []owner.Section{{Rows: section(e, nil).Rows}},
+		Notes:    []string{"Type the confidential amounts in whole tokens. The agent never sees them, and you review the result before anything is signed."},
+	}
+}

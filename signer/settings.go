@@ -1,0 +1,197 @@
+package signer
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"strings"
+
+	"chainwhisper/runtime/attest"
+	"chainwhisper/runtime/config"
+	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/ledger"
+	"chainwhisper/runtime/node"
+	"chainwhisper/runtime/price"
+	"chainwhisper/signer/hold"
+	"chainwhisper/signer/owner"
+	"chainwhisper/signer/store"
+)
+
+// settings are the owner's choices. They live in the encrypted store, since an agent may
+// be able to edit any settings file, and a node that lies defeats every check.
+type settings struct {
+	// RPCURL is "" for the network's own.
+	RPCURL           string `json:"rpcUrl,omitempty"`
+	FeedsOff         bool   `json:"feedsOff,omitempty"`
+	AlwaysPassphrase bool   `json:"alwaysPassphrase,omitempty"`
+}
+
+const (
+	savedSettings = store.Table[settings]("settings")
+	// only is the key of a table with one record.
+	only = "current"
+)
+
+// connect loads the settings, and prepares the node and the feeds that they name.
+func (s *session) connect(ctx context.Context) error {
+	var current settings
+	var found bool
+	err := s.store.View(func(tx *store.Tx) (err error) {
+		current, found, err = savedSettings.Get(tx, only)
+		return err
+	})
+	if err == nil && !found {
+		current, err = s.firstSettings(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	s.settings.Store(&current)
+	if s.node, err = node.Dial(s.rpcURL(current)); err != nil {
+		return err
+	}
+	var feeds price.Feeds
+	if !current.FeedsOff {
+		feeds.CarbonURL = cmp.Or(s.manifest.CarbonURL, s.Network.CarbonURL)
+		feeds.HyperliquidURL = cmp.Or(s.manifest.HyperliquidURL, s.Network.HyperliquidURL)
+	}
+	s.prices = price.New(s.manifest, s.node, feeds, s.Now)
+	s.ledger = ledger.New(s.node, s.key.Address(), s.Now)
+	return s.publishProfile(current)
+}
+
+// rpcURL returns the approved node, else the manifest's. A sandbox's manifest has none, and
+// its state directory names a loopback one.
+func (s *session) rpcURL(current settings) string {
+	return cmp.Or(current.RPCURL, s.manifest.RPCURL, s.Network.RPCURL)
+}
+
+// firstSettings asks about a node named in the configuration before any node is used,
+// so that an owner who runs their own never shows the wallet to the public one.
+func (s *session) firstSettings(ctx context.Context) (settings, error) {
+	profile, err := config.ReadProfile(s.Network.Directory)
+	if err != nil {
+		return settings{}, err
+	}
+	first := settings{FeedsOff: profile.FeedsOff}
+	if proposed := s.proposedRPCURL(first); proposed != "" {
+		content := settingsReview(owner.Row{Label: "Node", Value: shownURL(proposed)})
+		content.Title, content.Button = "Use the node from your configuration?", "Use this node"
+		content.Notes = append(content.Notes, "Decline to use the public COTI node instead.")
+		if err := s.confirm(ctx, "", content); err == nil {
+			first.RPCURL = proposed
+		} else if !fault.Is(err, fault.ConfirmationDeclined) {
+			return first, err
+		}
+	}
+	return first, s.store.Update(func(tx *store.Tx) error { return savedSettings.Put(tx, only, first) })
+}
+
+func (s *session) proposedRPCURL(current settings) string {
+	if proposed := s.Network.Config.RPCURL; s.manifest.RPCURL != "" && proposed != s.rpcURL(current) {
+		return proposed
+	}
+	return ""
+}
+
+func (s *session) publishProfile(current settings) error {
+	return config.WriteProfile(s.Network.Directory, config.Profile{Wallet: new(s.key.Address()), RPCURL: current.RPCURL, FeedsOff: current.FeedsOff})
+}
+
+func (s *session) shownSettings() owner.Settings {
+	current := *s.settings.Load()
+	return owner.Settings{
+		RPCURL: s.rpcURL(current), ProposedRPCURL: s.proposedRPCURL(current),
+		OutsideFeeds: !current.FeedsOff, AlwaysPassphrase: current.AlwaysPassphrase,
+	}
+}
+
+// shownURL leaves out the parts of an address that may hold an API key.
+func shownURL(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return "an unreadable address"
+	}
+	return owner.Plain(parsed.Scheme+"://"+parsed.Host, 300)
+}
+
+func settingsReview(rows ...owner.Row) owner.Content {
+	return owner.Content{
+		Title: "Change settings", Button: "Save settings", Guarded: true, Sections: []owner.Section{{Main: rows}},
+		Notes: []string{"Every review and every limit rests on what the node and the price feeds say. Use only ones that you trust."},
+	}
+}
+
+// ChangeSettings implements owner.Controls.
+func (s *Signer) ChangeSettings(ctx context.Context, wanted owner.Settings) error {
+	var reconnect bool
+	err := s.with(func(s *session) (err error) {
+		reconnect, err = s.changeSettings(ctx, wanted)
+		return err
+	})
+	if err != nil || !reconnect {
+		return err
+	}
+	s.lifecycle.Lock()
+	defer s.lifecycle.Unlock()
+	return s.with(func(old *session) error {
+		s.shut()
+		return s.open(ctx, old.key)
+	})
+}
+
+func (s *session) changeSettings(ctx context.Context, wanted owner.Settings) (reconnect bool, err error) {
+	current := *s.settings.Load()
+	next := settings{RPCURL: strings.TrimSpace(wanted.RPCURL), FeedsOff: !wanted.OutsideFeeds, AlwaysPassphrase: wanted.AlwaysPassphrase}
+	if next.RPCURL == s.rpcURL(settings{}) {
+		next.RPCURL = ""
+	}
+	var rows []owner.Row
+	if next.RPCURL != current.RPCURL {
+		if err := s.testNode(ctx, s.rpcURL(next)); err != nil {
+			return false, err
+		}
+		rows = append(rows, owner.Row{Label: "Node", Value: shownURL(s.rpcURL(next))})
+	}
+	if next.FeedsOff != current.FeedsOff {
+		rows = append(rows, owner.Row{Label: "Outside price feeds", Value: map[bool]string{false: "on", true: "off"}[next.FeedsOff]})
+	}
+	reconnect = len(rows) > 0
+	if current.AlwaysPassphrase && !next.AlwaysPassphrase {
+		rows = append(rows, owner.Row{Label: "Passphrase", Value: "only for weighty approvals"})
+	}
+	if len(rows) > 0 {
+		content := settingsReview(rows...)
+		if reconnect {
+			content.Notes = append(content.Notes, "Saving pauses autonomy until you resume it.")
+		}
+		if err := s.confirm(ctx, "", content); err != nil {
+			return false, err
+		}
+	}
+	if reconnect {
+		if err := s.engage(hold.Pause, "The node or the price feeds were changed."); err != nil {
+			return false, err
+		}
+	}
+	return reconnect, s.ownerDid("", "changed the settings", func(tx *store.Tx) error {
+		s.settings.Store(&next)
+		return savedSettings.Put(tx, only, next)
+	})
+}
+
+// testNode refuses an address that does not serve this network's registry.
+func (s *session) testNode(ctx context.Context, address string) error {
+	if s.manifest.RPCURL == "" {
+		return fault.New(fault.InvalidInput, "a sandbox has its own node, which cannot be changed")
+	}
+	if err := config.CheckRPCURL(address); err != nil {
+		return err
+	}
+	client, err := node.Dial(address)
+	if err != nil {
+		return err
+	}
+	_, err = client.Read(ctx, func(b *node.Batch) { attest.Require(b, s.manifest) })
+	return err
+}

@@ -1,0 +1,136 @@
+// Package shim is the stdio MCP server through which an agent reaches the signer. It holds
+// no key and no state: it lists the tools, relays calls, and starts the app on first need.
+package shim
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"time"
+
+	"chainwhisper/runtime/config"
+	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/tool"
+	"chainwhisper/signer/api"
+	"chainwhisper/signer/hold"
+	"chainwhisper/signer/launch"
+	"chainwhisper/signer/socket"
+)
+
+const instructions = "Signs ChainWhisper plans with the owner's wallet, which you never see. Prepare with the chainwhisper " +
+	"server, then pass envelope.operationId to chainwhisper_execute_action. The owner confirms in a native window, unless " +
+	"you name a policy that the owner approved. Never ask for a key, passphrase or share link."
+
+const (
+	startTimeout = 4 * time.Second
+	startPoll    = 25 * time.Millisecond
+	reconnect    = 3 * time.Second
+)
+
+// brakes are set here when the signer does not answer, so that they never wait for it to start.
+var brakes = map[string]hold.Kind{api.PauseAutonomy.Name: hold.Pause, api.TriggerKillSwitch.Name: hold.Stop}
+
+type shim struct {
+	ctx context.Context
+	// client is the name given with --client, or "".
+	client   string
+	config   func() (*config.Config, error)
+	attend   sync.Once
+	starting sync.Mutex
+}
+
+// Serve serves one MCP client on stdio. The agent is known by client, or else by its MCP client name.
+func Serve(ctx context.Context, client string) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	s := &shim{ctx: ctx, client: client, config: sync.OnceValues(config.LoadKeyless)}
+	return tool.Server{Name: "chainwhisper-coti-signer", Instructions: instructions, Tools: api.Relayed(s.relay), Begin: s.begin}.ServeStdio(ctx)
+}
+
+func (s *shim) network() (config.Network, error) {
+	cfg, err := s.config()
+	if err != nil {
+		return config.Network{}, err
+	}
+	return cfg.Network()
+}
+
+// begin labels what the shim answers itself. A faulty configuration is left for relay to report.
+func (s *shim) begin(ctx context.Context) (context.Context, error) {
+	network, err := s.network()
+	return tool.WithSimulated(ctx, err == nil && network.Manifest.Simulated), nil
+}
+
+func (s *shim) relay(ctx context.Context, name string, arguments json.RawMessage) (tool.Result, error) {
+	network, err := s.network()
+	if err != nil {
+		return misconfigured(ctx, name, arguments, err)
+	}
+	agent := s.client
+	if agent == "" {
+		agent = tool.ClientName(ctx)
+	}
+	client := api.NewClient(network.Config.Directory)
+	brake, isBrake := brakes[name]
+	result, err := client.Call(ctx, agent, name, arguments)
+	switch {
+	case isBrake && err != nil:
+		return braked(ctx, network, brake)
+	case errors.Is(err, socket.ErrNotRunning) && s.startApp(ctx, network, client):
+		result, err = client.Call(ctx, agent, name, arguments)
+	}
+	if errors.Is(err, socket.ErrNotRunning) {
+		return absent(ctx, network, name, arguments)
+	}
+	if err != nil {
+		return result, interrupted(err)
+	}
+	s.attend.Do(func() { go s.stayConnected(client, agent) })
+	return result, nil
+}
+
+// startApp reports whether the app is listening after an attempt to start it.
+func (s *shim) startApp(ctx context.Context, network config.Network, client *api.Client) bool {
+	s.starting.Lock()
+	defer s.starting.Unlock()
+	listening := func() bool {
+		_, err := client.Overview(ctx)
+		return err == nil
+	}
+	if listening() {
+		return true
+	}
+	exited, err := launch.App(network)
+	if err != nil {
+		return false
+	}
+	for timeout := time.After(startTimeout); !listening(); {
+		select {
+		case <-time.After(startPoll):
+		case <-exited:
+			return listening() // Another shim's app may have won the directory.
+		case <-timeout:
+			return false
+		}
+	}
+	return true
+}
+
+func (s *shim) stayConnected(client *api.Client, agent string) {
+	for s.ctx.Err() == nil {
+		client.Attend(s.ctx, agent)
+		select {
+		case <-time.After(reconnect):
+		case <-s.ctx.Done():
+		}
+	}
+}
+
+func interrupted(err error) error {
+	if known, ok := errors.AsType[*fault.Error](err); ok {
+		return known
+	}
+	return fault.New(fault.WriteUnavailable, "the signer stopped before it answered, and the call may have reached it").
+		Then("Repeat the same call, which is safe. Do not prepare the action again.").Because(err)
+}

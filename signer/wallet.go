@@ -1,0 +1,230 @@
+package signer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"chainwhisper/runtime/config"
+	"chainwhisper/runtime/fault"
+	"chainwhisper/signer/hold"
+	"chainwhisper/signer/owner"
+	"chainwhisper/signer/wallet"
+)
+
+var errThrowaway = fault.New(fault.ConfigurationRequired, "a sandbox has a throwaway wallet, which cannot be changed or exported")
+
+// findWallet notes which wallet there is, without unlocking it.
+func (s *Signer) findWallet(ctx context.Context) (info wallet.Info, err error) {
+	if s.Vault == nil {
+		info.Address = s.Key.Address()
+	} else {
+		info, err = s.Vault.Info(ctx)
+	}
+	defer s.changes.announce()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.problem = err; err == nil {
+		s.info = &info
+	}
+	return info, err
+}
+
+// Unlock implements owner.Controls.
+func (s *Signer) Unlock(ctx context.Context, passphrase string) (err error) {
+	s.lifecycle.Lock()
+	defer s.lifecycle.Unlock()
+	if session, _ := s.unlocked(); session != nil {
+		return nil
+	}
+	if _, err := s.findWallet(ctx); err != nil {
+		return err
+	}
+	key := s.Key
+	if s.Vault != nil {
+		key, err = s.Vault.Unlock(ctx, passphrase)
+	}
+	if err == nil {
+		return s.open(ctx, key)
+	}
+	if !errors.Is(err, wallet.ErrWrongPassphrase) {
+		s.mu.Lock()
+		s.problem = err
+		s.mu.Unlock()
+		s.changes.announce()
+	}
+	return err
+}
+
+// Lock implements owner.Controls.
+func (s *Signer) Lock() {
+	// A first question about the node holds the lifecycle lock until it is answered.
+	if session, _ := s.unlocked(); session == nil {
+		for _, request := range s.desk.Requests() {
+			s.desk.Refuse(request.ID, errLocked)
+		}
+	}
+	s.lifecycle.Lock()
+	defer s.lifecycle.Unlock()
+	s.shut()
+}
+
+// KeychainProblem implements owner.Controls.
+func (s *Signer) KeychainProblem(ctx context.Context) string {
+	if s.Vault == nil {
+		return ""
+	}
+	if err := s.Vault.Probe(ctx); errors.Is(err, wallet.ErrNoKeychain) {
+		return capitalised(err.Error())
+	}
+	return ""
+}
+
+// place is the keychain, unless there is none. A locked one is an error, not a reason to use a file.
+func (s *Signer) place(ctx context.Context) (wallet.Place, error) {
+	err := s.Vault.Probe(ctx)
+	if errors.Is(err, wallet.ErrNoKeychain) {
+		return wallet.InFile, nil
+	}
+	return wallet.InKeychain, err
+}
+
+// SetUpWallet implements owner.Controls.
+func (s *Signer) SetUpWallet(ctx context.Context, source owner.KeySource, passphrase string) error {
+	if s.Vault == nil {
+		return errThrowaway
+	}
+	s.lifecycle.Lock()
+	defer s.lifecycle.Unlock()
+	return s.install(ctx, source, passphrase, s.Vault.Create)
+}
+
+// install stores a key with put, restores the store that came with it, and opens it.
+func (s *Signer) install(ctx context.Context, source owner.KeySource, passphrase string,
+	put func(context.Context, wallet.Candidate, string, wallet.Place) (*wallet.Key, error),
+) error {
+	candidate, saved, err := s.readSource(source)
+	if err != nil {
+		return err
+	}
+	place, err := s.place(ctx)
+	if err != nil {
+		return err
+	}
+	key, err := put(ctx, candidate, passphrase, place)
+	if err != nil {
+		return err
+	}
+	s.shut()
+	if _, err := s.findWallet(ctx); err != nil {
+		return err
+	}
+	restored, err := s.restore(key, saved)
+	if err == nil && restored {
+		err = s.engage(hold.Pause, "The wallet's records were restored or started afresh, so its budgets may be out of date.")
+	}
+	if err != nil {
+		return err
+	}
+	return s.open(ctx, key)
+}
+
+// ReplaceWallet implements owner.Controls. While the wallet is locked or damaged there is
+// no passphrase or pending work to check, and the old key and store are kept all the same:
+// that is how an owner with a backup gets past a lost passphrase or a damaged store.
+func (s *Signer) ReplaceWallet(ctx context.Context, source owner.KeySource, passphrase string) error {
+	if s.Vault == nil {
+		return errThrowaway
+	}
+	s.lifecycle.Lock()
+	defer s.lifecycle.Unlock()
+	session, err := s.unlocked()
+	if err != nil {
+		return s.install(ctx, source, passphrase, s.replaceWithItself)
+	}
+	if err := cmp.Or(session.key.CheckPassphrase(passphrase), session.refuseReplacement()); err != nil {
+		return err
+	}
+	return s.install(ctx, source, passphrase, s.Vault.Replace)
+}
+
+func (s *Signer) replaceWithItself(ctx context.Context, candidate wallet.Candidate, passphrase string, place wallet.Place) (*wallet.Key, error) {
+	info, err := s.Vault.Info(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !candidate.Is(info.Address) {
+		return nil, fault.New(fault.WalletMismatch, "this is another wallet's key; unlock the present wallet before replacing it")
+	}
+	return s.Vault.Replace(ctx, candidate, passphrase, place)
+}
+
+func (s *session) refuseReplacement() error {
+	var state owner.State
+	switch err := s.describe(&state); {
+	case err != nil:
+		return err
+	case s.Network.Config.WalletFromEnvironment || s.Network.Config.ExpectedWallet != nil:
+		return fault.New(fault.ConfigurationRequired, "the configuration supplies or pins the wallet; remove that setting and restart first")
+	case len(s.runner.Live()) > 0:
+		return fault.New(fault.OperationInProgress, "an operation is unfinished; let it end or discard it first")
+	case len(state.Policies) > 0:
+		return fault.New(fault.OperationInProgress, "a policy is active or paused; revoke it first")
+	}
+	return nil
+}
+
+// ChangePassphrase implements owner.Controls.
+func (s *Signer) ChangePassphrase(ctx context.Context, current, next string) error {
+	if s.Vault == nil {
+		return errThrowaway
+	}
+	s.lifecycle.Lock()
+	defer s.lifecycle.Unlock()
+	return s.with(func(s *session) error {
+		if err := s.Vault.ChangePassphrase(ctx, s.key, current, next); err != nil {
+			return err
+		}
+		_, err := s.findWallet(ctx)
+		return cmp.Or(err, s.ownerDid("", "changed the passphrase", nothing))
+	})
+}
+
+// FoundKey implements owner.Controls.
+func (s *Signer) FoundKey() (owner.FoundKey, bool) {
+	found, err := s.Network.Config.FindKey()
+	if err != nil || found == nil || s.Vault == nil {
+		return owner.FoundKey{}, false
+	}
+	key, err := crypto.HexToECDSA(found.Reveal())
+	if err != nil {
+		return owner.FoundKey{}, false
+	}
+	return owner.FoundKey{
+		Source: cmp.Or(found.File, "the variable CHAINWHISPER_SIGNER_PRIVATE_KEY"), Address: crypto.PubkeyToAddress(key.PublicKey), Removable: found.File != "",
+	}, true
+}
+
+// RemoveFoundKey implements owner.Controls. It never removes the only copy of a key.
+func (s *Signer) RemoveFoundKey() error {
+	return s.with(func(s *session) error {
+		if shown, ok := s.FoundKey(); !ok || shown.Address != s.key.Address() {
+			return fault.New(fault.WalletMismatch, "the configuration holds no copy of this wallet's key")
+		}
+		found, err := s.foundKey()
+		if err != nil {
+			return err
+		}
+		return found.Remove()
+	})
+}
+
+func (s *Signer) foundKey() (*config.FoundKey, error) {
+	found, err := s.Network.Config.FindKey()
+	if err == nil && found == nil {
+		err = fault.New(fault.ConfigurationRequired, "the configuration holds no key")
+	}
+	return found, err
+}
