@@ -1,0 +1,147 @@
+// Package rig drives the built programs for tests and benchmarks: a sandbox, traders on it,
+// agents that speak MCP over stdio, and a desktop under Xvfb.
+//
+// Every process gets a temporary home folder and a proxy that leads nowhere, so that
+// nothing can reach a real host or a real keychain.
+package rig
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"chainwhisper/runtime/config"
+)
+
+// Patience is how long a test waits for anything. It is not a target.
+const Patience = 60 * time.Second
+
+// Root returns the checkout's top folder.
+var Root = sync.OnceValues(func() (string, error) {
+	module, err := exec.Command("go", "env", "GOMOD").Output()
+	return filepath.Dir(strings.TrimSpace(string(module))), err
+})
+
+// build compiles into a folder of the checkout that outlives the test run, so that Go can
+// skip linking what has not changed. The lock lets several test binaries share it.
+func build(packages ...string) (string, error) {
+	root, err := Root()
+	if err != nil {
+		return "", err
+	}
+	folder := filepath.Join(root, ".cache", "e2e")
+	arguments := []string{"build", "-o"}
+	if raceDetector {
+		folder += "-race"
+		arguments = []string{"build", "-race", "-o"}
+	}
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return "", err
+	}
+	lock := flock.New(folder + ".lock")
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	command := exec.Command("go", append(append(arguments, folder+string(filepath.Separator)), packages...)...)
+	command.Dir = root
+	if output, err := command.CombinedOutput(); err != nil {
+		return "", errors.Join(fmt.Errorf("building the programs: %w\n%s", err, output), lock.Unlock())
+	}
+	return folder, lock.Unlock()
+}
+
+var (
+	pureGo = sync.OnceValues(func() (string, error) {
+		return build("./cmd/chainwhisper", "./cmd/chainwhisper-mcp", "./cmd/chainwhisper-coti-signer")
+	})
+	app = sync.OnceValues(func() (string, error) { return build("./cmd/chainwhisper-app") })
+)
+
+// Program builds one of the four programs, and returns its path.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	folder, err := pureGo()
+	if err == nil && name == "chainwhisper-app" {
+		folder, err = app()
+	}
+	Check(t, err)
+	return filepath.Join(folder, name)
+}
+
+// Check ends the test on an error.
+func Check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Eventually waits until done reports true.
+func Eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(Patience); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("timed out waiting for %s", what)
+		}
+	}
+}
+
+// Home is one owner's account: a temporary home folder and the environment of their programs.
+type Home struct {
+	Folder string
+	// State is the state directory.
+	State string
+	Env   []string
+}
+
+// NewHome returns an empty home whose programs use the default state directory in it.
+func NewHome(t testing.TB) *Home {
+	t.Helper()
+	folder, err := filepath.EvalSymlinks(t.TempDir())
+	Check(t, err)
+	const nowhere = "http://127.0.0.1:1"
+	return &Home{folder, filepath.Join(folder, ".chainwhisper-agent"), []string{
+		"HOME=" + folder, "USERPROFILE=" + folder, "PATH=" + os.Getenv("PATH"), "SYSTEMROOT=" + os.Getenv("SYSTEMROOT"),
+		"LANG=en_US.UTF-8", "HTTPS_PROXY=" + nowhere, "HTTP_PROXY=" + nowhere, "GORACE=halt_on_error=1",
+		"DBUS_SESSION_BUS_ADDRESS=unix:path=" + filepath.Join(folder, "no-bus"),
+	}}
+}
+
+// UseState points the home's programs at another state directory.
+func (h *Home) UseState(directory string) {
+	h.State, h.Env = directory, append(h.Env, config.StateDirectoryVariable+"="+directory)
+}
+
+// Command returns a command for one of the four programs, in this home.
+func (h *Home) Command(t testing.TB, program string, arguments ...string) *exec.Cmd {
+	t.Helper()
+	return h.System(Program(t, program), arguments...)
+}
+
+// System returns a command for any program, in this home.
+func (h *Home) System(program string, arguments ...string) *exec.Cmd {
+	command := exec.Command(program, arguments...)
+	command.Env, command.Dir = h.Env, h.Folder
+	return command
+}
+
+// Run runs `chainwhisper` to its end.
+func (h *Home) Run(t testing.TB, arguments ...string) (stdout, stderr string, status int) {
+	t.Helper()
+	var out, errs bytes.Buffer
+	command := h.Command(t, "chainwhisper", arguments...)
+	command.Stdout, command.Stderr = &out, &errs
+	if err := command.Run(); command.ProcessState == nil {
+		t.Fatal(err)
+	}
+	return out.String(), errs.String(), command.ProcessState.ExitCode()
+}
