@@ -10,6 +10,7 @@ import (
 	"io"
 	"math/big"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -338,7 +339,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, clean := range map[string]string{
 		"a receipt": one, "an event": string(log[1].JSON), "an export": string(export(s, log)), "a tool result": result,
 		"an MCP result": mcp + `}`, "a JSON-RPC answer": `{"id":1,"result":` + mcp + `,"structuredContent":` + result + `}}`,
-		"numbers read as floats": string(must(json.Marshal(floats))),
+		"numbers read as floats": regexp.MustCompile(`(":\d+)([,}])`).ReplaceAllString(string(must(json.Marshal(floats))), "$1.0$2"),
 	} {
 		var pretty bytes.Buffer
 		must(0, json.Indent(&pretty, []byte(clean), "", "\t"))

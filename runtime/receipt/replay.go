@@ -171,8 +171,12 @@ func (v *verifier) account(o Operation) error {
 		if t.Part < 0 || t.Part >= len(o.Parts) || t.Step != succeeded[t.Part] || t.Step >= len(o.Parts[t.Part].Steps) {
 			return v.differs(index("transactions", i), "it is not the next of the authorised steps")
 		}
-		if t.Fate == Succeeded {
+		switch t.Fate {
+		case Succeeded:
 			succeeded[t.Part]++
+		case Reverted, Cancelled, Lost:
+		default:
+			return v.differs(index("transactions", i)+".fate", "there is no such fate")
 		}
 	}
 	finished := 0

@@ -43,8 +43,12 @@ func readTree(decoder *json.Decoder, depth int) (any, error) {
 		return nil, errTooDeep
 	}
 	token, err := decoder.Token()
-	if number, ok := token.(json.Number); ok && len(number) > 100 {
-		return nil, errLongNumber
+	if number, ok := token.(json.Number); ok {
+		if len(number) > 100 {
+			return nil, errLongNumber
+		}
+		// Clients that hold every number as a float write 7 back as 7.0.
+		return json.Number(strings.TrimSuffix(number.String(), ".0")), nil
 	}
 	switch token {
 	case json.Delim('{'):

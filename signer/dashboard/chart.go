@@ -61,8 +61,7 @@ func chart(fills []ledger.Fill, prices *price.Snapshot, now time.Time) (days []o
 
 // inDollars returns the amount of a dollar token, which is what the trade was worth at the time.
 func inDollars(leg action.Leg) *big.Rat {
-	symbol := cmp.Or(leg.Asset.Twin(), leg.Asset).Symbol
-	if leg.Amount == nil || symbol != "USDC.e" && symbol != "USDT" {
+	if leg.Amount == nil || !ledger.IsDollar(leg.Asset) {
 		return nil
 	}
 	return leg.Asset.Whole(leg.Amount)
