@@ -1,0 +1,143 @@
+package private
+
+import (
+	"context"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/node"
+	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/secret"
+	"chainwhisper/signer/store"
+)
+
+// Secrets returns every access secret in the store, so that text can be searched for them.
+func (k *Keeper) Secrets() (all []secret.Secret, err error) {
+	err = k.store.View(func(tx *store.Tx) error {
+		list, err := secrets.List(tx, store.Range{})
+		for _, held := range list {
+			all = append(all, held.Secret.Secret)
+		}
+		return err
+	})
+	return all, err
+}
+
+// held returns the zero Held if the store has no secret for the order.
+func (k *Keeper) held(id order.ID) (held Held, err error) {
+	err = k.store.View(func(tx *store.Tx) error {
+		held, _, err = secrets.Get(tx, id.String())
+		return err
+	})
+	return held, err
+}
+
+// open reads an order's sealed terms with whatever the wallet has for it.
+func (k *Keeper) open(o *order.Order, sealed *action.Sealed) (action.OpenedTerms, error) {
+	held, err := k.held(o.ID)
+	if err != nil {
+		return action.OpenedTerms{}, err
+	}
+	if o.Maker != k.wallet.Address() {
+		// A note that opens for us on another's order was copied from one of ours.
+		sealed.Note = nil
+	}
+	return sealed.Open(o, k.Key(), held.Secret.Secret)
+}
+
+// own returns the secret of an order that the wallet made. If the store lacks it, as after a
+// restore from the key alone, it comes from the order's envelope or recovery note.
+func (k *Keeper) own(ctx context.Context, client *node.Client, o *order.Order) (Held, error) {
+	held, err := k.held(o.ID)
+	if err != nil || held.Secret.Matches(o.AccessHash) {
+		return held, err
+	}
+	if k.Key().IsZero() {
+		return Held{}, ErrNoKey
+	}
+	var sealed *action.Sealed
+	if err := client.Ask(ctx, func(b *node.Batch) { action.ReadSealed(b, k.wallet.Address(), o.ID).Into(&sealed) }); err != nil {
+		return Held{}, err
+	}
+	opened, err := k.open(o, sealed)
+	if !opened.Secret.Matches(o.AccessHash) {
+		return Held{}, fault.New(fault.PrivateInputUnavailable, "the order's access secret is neither stored nor recoverable from the chain").
+			At("order").Then("Cancel the order and create it again.").Because(err)
+	}
+	return Held{Secret: secret.Stored{Secret: opened.Secret}}, nil
+}
+
+// Sharing is an agent's request to send an order's access secret.
+type Sharing struct {
+	Order order.ID
+	To    common.Address
+	Agent string
+	// Operation is the hash that the agent gave, if any.
+	Operation *common.Hash
+}
+
+// Share returns the secret and the operation hash that an access message may carry. The
+// wallet must have made the order: a received secret is never passed on.
+func (k *Keeper) Share(ctx context.Context, client *node.Client, s Sharing) (Held, error) {
+	o, _, err := order.Fetch(ctx, client, s.Order)
+	if err != nil {
+		return Held{}, err
+	}
+	switch recipient := o.Recipient(); {
+	case o.Maker != k.wallet.Address():
+		return Held{}, unshareable("order", "only an order's maker shares its access secret")
+	case o.AccessHash == common.Hash{}:
+		return Held{}, fault.Invalid("order", "this order has no access secret").Then("Send the message without shareLocalAccessSecret.")
+	case recipient != common.Address{} && recipient != s.To:
+		return Held{}, unshareable("to", "this order names a recipient, and its secret goes to no one else")
+	}
+	held, err := k.own(ctx, client, o)
+	switch {
+	case err != nil:
+		return Held{}, err
+	case held.Operation == common.Hash{}:
+		// The operation is forgotten. Receivers only need the same hash each time.
+		held.Operation = crypto.Keccak256Hash([]byte(o.ID.String()))
+		if s.Operation != nil {
+			held.Operation = *s.Operation
+		}
+	case held.Agent != "" && held.Agent != s.Agent:
+		return Held{}, unshareable("order", "another agent created this order").Then("That agent can share it, or the owner can copy its link in the app.")
+	case s.Operation == nil || *s.Operation != held.Operation:
+		return Held{}, unshareable("operationHash", "operationHash must be that of the completed operation that created this order")
+	}
+	return held, nil
+}
+
+func unshareable(field, why string) *fault.Error {
+	return fault.New(fault.UnsafeMessage, "%s", why).At(field)
+}
+
+// Receive keeps a secret that came in a message, if the chain shows that its sender made the
+// order and that the secret opens it. Otherwise it returns why not, and keeps nothing.
+func (k *Keeper) Receive(ctx context.Context, client *node.Client, id order.ID, from common.Address, s secret.Secret) error {
+	o, _, err := order.Fetch(ctx, client, id)
+	switch {
+	case err != nil:
+		return err
+	case o.Maker != from:
+		return fault.New(fault.UnsafeMessage, "the sender is not the order's maker")
+	case !s.Matches(o.AccessHash):
+		return fault.New(fault.UnsafeMessage, "the secret does not belong to this order")
+	}
+	return k.store.Update(func(tx *store.Tx) error { return keepReceived(tx, id, s) })
+}
+
+func keepReceived(tx *store.Tx, id order.ID, s secret.Secret) error {
+	held, found, err := secrets.Get(tx, id.String())
+	if err != nil {
+		return err
+	}
+	if found && held.Secret.Secret != s {
+		return fault.New(fault.UnsafeMessage, "another secret is already kept for this order")
+	}
+	return Keep(tx, id, Held{Secret: secret.Stored{Secret: s}})
+}
