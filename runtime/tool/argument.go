@@ -70,7 +70,7 @@ func (o *Order) ReadArgument(v Value) error {
 	return nil
 }
 
-// asset reads a symbol, an address, or the object {kind, symbol, address}, where the address wins.
+// asset reads a symbol, an address, or the object {kind, symbol, address}, whose parts must agree.
 func (v Value) asset() (*manifest.Asset, error) {
 	if !v.IsObject() {
 		text, ok := v.data.(string)
@@ -97,6 +97,11 @@ func (v Value) asset() (*manifest.Asset, error) {
 	asset, err := manifest.ResolveAsset(v.Path, name)
 	if err != nil {
 		return nil, err
+	}
+	if parts.Symbol != "" {
+		if named, err := manifest.ResolveAsset(v.Path, parts.Symbol); err != nil || !named.Is(asset) {
+			return nil, v.Invalid("has the address of %s, and another symbol", asset.Symbol)
+		}
 	}
 	if kind := asset.Describe().Kind; parts.Kind != "" && parts.Kind != kind {
 		return nil, v.Invalid("names %s, whose kind is %s", asset.Symbol, kind)
