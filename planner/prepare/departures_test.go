@@ -116,7 +116,7 @@ func (c *trial) beyondRemainder(o scriptedOrder) bool {
 		return false
 	}
 	output, held, get := c.quoted(o)
-	return output.Cmp(held) > 0 && !(o.Hidden && get.IsPrivate())
+	return output.Cmp(held) > 0 && (!o.Hidden || !get.IsPrivate())
 }
 
 // farFromReference reports a swap that returns over 10% less than the reference price would.

@@ -169,7 +169,7 @@ type ethAPI struct{ s *script }
 
 var errReverted = errors.New("execution reverted")
 
-func (e ethAPI) ChainId() hexutil.Uint64 { return hexutil.Uint64(e.s.file.ChainID) } //nolint:staticcheck // The name is the RPC method's.
+func (e ethAPI) ChainId() hexutil.Uint64 { return hexutil.Uint64(e.s.file.ChainID) }
 
 func (ethAPI) BlockNumber() hexutil.Uint64 { return headNumber }
 

@@ -245,7 +245,7 @@ func (c *trial) requirePlan(got answer) {
 	if slices.Contains(got.Data.Warnings, prepare.NotSimulated) != waits {
 		c.t.Errorf("the call waits for the signer: %v, but the warnings are %q", waits, got.Data.Warnings)
 	}
-	if strings.HasPrefix(c.Note, "SUSPECT") && !(c.WritesRevert && waits) {
+	if strings.HasPrefix(c.Note, "SUSPECT") && (!c.WritesRevert || !waits) {
 		c.t.Fatal("a defect of the reference is reproduced")
 	}
 	c.requireEqual("steps", c.render(part), c.ourSteps(part))

@@ -126,15 +126,16 @@ func (r *recipe) fixedPayment(asked Leg) (Leg, error) {
 	default:
 		return Leg{}, fault.Invalid(InputAmount, "the order is taken in full only, for %s", asked.Asset.Exact(asked.Amount)).Then("Leave inputAmount out.")
 	}
-	if given.Amount != nil && (!isPositive(given.Amount) || !inRange(given.Amount)) {
+	if given.Amount != nil && !isAmount(given.Amount) {
 		return Leg{}, fault.New(fault.Unsupported, "the order asks for an amount that cannot be paid").At("order")
 	}
 	return given, nil
 }
 
 func (r *recipe) fillStandard(quote order.Quote) error {
-	pay, err := r.legs[InputAmount], error(nil)
+	pay := r.legs[InputAmount]
 	if isLegacyCounter(r.live) {
+		var err error
 		if pay, err = r.fixedPayment(Leg{Asset: quote.Pay, Amount: r.live.RemainingRequest}); err != nil {
 			return err
 		}

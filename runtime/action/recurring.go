@@ -76,7 +76,7 @@ func (r *recipe) usePrices(buy, sell order.Terms, base, quote Leg) error {
 		name  string
 		terms *order.Terms
 	}{{"buyPrice", r.Buy}, {"sellPrice", r.Sell}} {
-		if t := side.terms; t != nil && !(inRange(t.BaseAmount) && inRange(t.QuoteAmount) && isPositive(t.BaseAmount) && isPositive(t.QuoteAmount)) {
+		if t := side.terms; t != nil && (!isAmount(t.BaseAmount) || !isAmount(t.QuoteAmount)) {
 			return fault.Invalid(r.Field(side.name), "%s must be above zero and within the contract's range", r.Field(side.name))
 		}
 	}

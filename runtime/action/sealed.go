@@ -131,18 +131,22 @@ func (s *Sealed) FindDeposit(ctx context.Context, client *node.Client, head node
 	if err := client.Ask(ctx, func(b *node.Batch) { node.TransactionOf(b, logs[0].TxHash).Into(&tx) }); err != nil {
 		return err
 	}
-	if tx == nil || tx.To != escrow.Address || tx.From != o.Maker {
-		return nil
-	}
-	call, err := decodeCall(escrow.Interface, tx.Input)
-	if err != nil {
-		return nil
-	}
-	amounts, plain := argument[directAmounts](call, "publicAmounts")
-	if termsHash, _ := argument[common.Hash](call, "termsHash"); plain && termsHash == o.TermsHash {
-		s.Deposit = &Deposit{logs[0].TxHash, amounts.OfferAmount, amounts.RequestAmount}
-	}
+	s.Deposit = depositOf(tx, o)
 	return nil
+}
+
+// depositOf returns nil unless tx is the maker's own call that opened the order.
+func depositOf(tx *node.Transaction, o *order.Order) *Deposit {
+	if tx == nil || tx.To != manifest.DirectEscrow.Address() || tx.From != o.Maker {
+		return nil
+	}
+	call, err := decodeCall(contract.Direct, tx.Input)
+	amounts, plain := argument[directAmounts](call, "publicAmounts")
+	termsHash, _ := argument[common.Hash](call, "termsHash")
+	if err != nil || !plain || termsHash != o.TermsHash {
+		return nil
+	}
+	return &Deposit{tx.Hash, amounts.OfferAmount, amounts.RequestAmount}
 }
 
 // Shown returns the terms as far as the chain shows them to anyone; other amounts are nil.

@@ -131,6 +131,8 @@ func isZero(units *big.Int) bool { return units != nil && units.Sign() == 0 }
 
 func isPositive(units *big.Int) bool { return units != nil && units.Sign() > 0 }
 
+func isAmount(units *big.Int) bool { return isPositive(units) && inRange(units) }
+
 // readAmounts gives each slot its leg, from the intent or from the owner's answers.
 func (r *recipe) readAmounts() error {
 	slots := r.Slots()
