@@ -245,6 +245,17 @@ func TestSealedTermsOpenOnlyForThoseWhoMayReadThem(t *testing.T) {
 	}
 }
 
+func TestOurNoteOnAStrangersOrderIsNotItsTerms(t *testing.T) {
+	stranger, owner := newTraders(t)
+	ours := owner.do(owner.offer("p.COTI", "USDC.e", order.Unlisted, true, nil)).Opened
+	theirs := stranger.do(stranger.offer("p.COTI", "USDC.e", order.Unlisted, true, nil)).Opened
+	_, sealed, err := action.FetchSealed(t.Context(), owner.client, owner.wallet, ours)
+	copied := action.Sealed{Note: must(sealed, err).Note}
+	must(copied.Open(owner.order(ours), owner.private.Account.Key, secret.Secret{}))
+	_, err = copied.Open(owner.order(theirs), owner.private.Account.Key, secret.Secret{})
+	requireCode(t, err, fault.PrivateInputUnavailable)
+}
+
 func TestHiddenOrdersDoNotPublishTheirSize(t *testing.T) {
 	maker, _ := newTraders(t)
 	for _, c := range []struct{ offer, request, size, total, unit, price string }{

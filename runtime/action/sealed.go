@@ -202,7 +202,8 @@ func contradicted() *fault.Error {
 }
 
 func (s *Sealed) open(o *order.Order, key coti.Key, held secret.Secret) (secret.Terms, secret.Secret, error) {
-	if note, err := secret.OpenTradeNote(key, s.Note); err == nil {
+	// Notes are public bytes, so a stranger can put one of ours on an order of theirs.
+	if note, err := secret.OpenTradeNote(key, s.Note); err == nil && note.Maker == o.Maker {
 		return note.Terms, note.Secret, nil
 	}
 	if !held.Matches(o.AccessHash) && s.Envelope != nil {
