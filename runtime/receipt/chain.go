@@ -121,10 +121,12 @@ func (v *verifier) outcome(path string, recorded Outcome, rebuilt action.Part, m
 	return v.compare(path, recorded, shown, notOnChain)
 }
 
-// excusePrivate takes the recorded amount of a private token where the logs, read without the key, give another.
+// excusePrivate takes the recorded amount where the logs cannot be read without the key: for a
+// private token, and for the payment into a hidden order, which only its encrypted receipt states.
 func (v *verifier) excusePrivate(path string, recorded, shown []Amount) {
 	for i := range min(len(recorded), len(shown)) {
-		if shown[i].Asset.IsPrivate() && shown[i].Asset.Is(recorded[i].Asset) && shown[i].Amount != recorded[i].Amount {
+		encrypted := shown[i].Private || shown[i].Asset.IsPrivate()
+		if encrypted && shown[i].Asset.Is(recorded[i].Asset) && shown[i].Amount != recorded[i].Amount {
 			shown[i] = recorded[i]
 			v.withheld(index(path, i))
 		}

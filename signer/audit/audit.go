@@ -69,59 +69,75 @@ func New(m *manifest.Manifest, key Key) (Log, error) {
 
 // Event appends an event.
 func (l Log) Event(tx *store.Tx, e Event) error {
-	_, err := l.append(tx, receipt.Entry{
-		Type: receipt.EventEntry, At: e.At, By: e.By, Agent: owner.Plain(e.Agent, maxText), What: owner.Plain(e.What, maxText),
-	})
-	return err
-}
-
-// Operation appends the receipt of an operation that has just ended. Only the store can make
-// it fail: content that cannot be written down gives an abridged receipt.
-func (l Log) Operation(tx *store.Tx, op *runner.Operation) error {
-	entry := receipt.Entry{Type: receipt.OperationEntry, At: op.FinishedAt, Agent: owner.Plain(op.Agent, maxText)}
-	var err error
-	if entry.Operation, err = full(op); err == nil {
-		_, err = l.sealer.Seal(entry)
-	}
-	if err != nil {
-		slog.Warn("abridging a receipt", "operation", op.ID)
-		entry.Operation = abridged(op)
-	}
-	key, err := l.append(tx, entry)
+	previous, err := lastHash(tx)
 	if err != nil {
 		return err
 	}
-	for _, t := range entry.Transactions {
-		if err := sent.Put(tx, t.Hash.Hex(), true); err != nil {
+	sealed, err := l.sealer.Seal(receipt.Entry{
+		Type: receipt.EventEntry, At: e.At, Previous: previous, By: e.By, Agent: owner.Plain(e.Agent, maxText), What: owner.Plain(e.What, maxText),
+	})
+	if err == nil {
+		_, err = put(tx, sealed)
+	}
+	return err
+}
+
+// Operation appends the receipt of an operation that has just ended.
+func (l Log) Operation(tx *store.Tx, op *runner.Operation) error {
+	previous, err := lastHash(tx)
+	if err != nil {
+		return err
+	}
+	sealed, err := l.seal(op, previous)
+	if err != nil {
+		return err
+	}
+	key, err := put(tx, sealed)
+	if err != nil {
+		return err
+	}
+	for _, t := range op.Transactions {
+		if err := sent.Put(tx, t.Hash().Hex(), true); err != nil {
 			return err
 		}
 	}
 	return receipts.Put(tx, op.ID, key)
 }
 
-// Sent reports whether a transaction belongs to one of this signer's finished operations.
-func Sent(tx *store.Tx, hash common.Hash) (bool, error) {
-	_, found, err := sent.Get(tx, hash.Hex())
-	return found, err
+// seal abridges content that cannot be written down, since a failure would keep the operation from ending.
+func (l Log) seal(op *runner.Operation, previous common.Hash) (sealed receipt.Sealed, err error) {
+	entry := receipt.Entry{Type: receipt.OperationEntry, At: op.FinishedAt, Previous: previous, Agent: owner.Plain(op.Agent, maxText)}
+	if entry.Operation, err = full(op); err == nil {
+		sealed, err = l.sealer.Seal(entry)
+	}
+	if err == nil {
+		return sealed, nil
+	}
+	slog.Warn("abridging a receipt", "operation", op.ID)
+	entry.Operation = abridged(op)
+	return l.sealer.Seal(entry)
 }
 
-func (l Log) append(tx *store.Tx, entry receipt.Entry) (key string, err error) {
+func lastHash(tx *store.Tx) (common.Hash, error) {
 	last, err := entries.List(tx, store.Range{Reverse: true, Limit: 1})
-	if err != nil {
-		return "", err
+	if len(last) == 0 {
+		return common.Hash{}, err
 	}
-	if len(last) > 0 {
-		entry.Previous = last[0].Hash
-	}
-	sealed, err := l.sealer.Seal(entry)
-	if err != nil {
-		return "", err
-	}
+	return last[0].Hash, err
+}
+
+func put(tx *store.Tx, sealed receipt.Sealed) (key string, err error) {
 	number, err := entries.Next(tx)
 	if err != nil {
 		return "", err
 	}
 	return store.Number(number), entries.Put(tx, store.Number(number), sealed)
+}
+
+// Sent reports whether a transaction belongs to one of this signer's finished operations.
+func Sent(tx *store.Tx, hash common.Hash) (bool, error) {
+	_, found, err := sent.Get(tx, hash.Hex())
+	return found, err
 }
 
 // Receipt returns an operation's newest receipt, or nil if it has none.
