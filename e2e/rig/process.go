@@ -2,6 +2,8 @@ package rig
 
 import (
 	"bytes"
+	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -91,4 +93,16 @@ func (p *Process) Stop() int {
 	}
 	p.Kill()
 	return p.command.ProcessState.ExitCode()
+}
+
+// Memory returns a process's VmRSS or RssAnon in bytes, as Linux reports it.
+func Memory(t testing.TB, pid int, field string) int {
+	t.Helper()
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	Check(t, err)
+	var kibibytes int
+	_, rest, _ := strings.Cut(string(status), field+":")
+	_, err = fmt.Sscan(rest, &kibibytes)
+	Check(t, err)
+	return kibibytes << 10
 }
