@@ -10,6 +10,7 @@ import (
 
 	"fyne.io/fyne/v2"
 
+	"chainwhisper/app/look"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/signer/owner"
 )
@@ -99,6 +100,18 @@ func TestLockingHidesTheWalletButNotPauseAndStop(t *testing.T) {
 		w.fill(passphrase)
 		w.press("Unlock")
 		w.shows("Overview", "Agents are stopped")
+	})
+}
+
+func TestLockedKeychainIsNeitherAWalletNorNone(t *testing.T) {
+	data := noWallet()
+	data.Phase, data.Problem = owner.Locked, "The keychain is locked."
+	inPanel(t, data, func(r *rig, w *window) {
+		w.shows("The keychain is locked.")
+		r.expect(len(all[*look.Entry](w)) == 0 && w.Canvas().Focused() == w.button("Try again"), "no passphrase is asked for")
+		r.change(func(d *signerData) { *d = lockedWallet() })
+		w.enter(passphrase)
+		w.shows("Overview")
 	})
 }
 

@@ -2,6 +2,9 @@ package panel
 
 import (
 	"context"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
 
 	"chainwhisper/app/look"
 	"chainwhisper/app/menu"
@@ -16,7 +19,7 @@ func (p *Panel) unlock() *screen {
 	entry := look.NewSecret("Passphrase")
 	button := look.NewButton("Unlock", nil).Primary()
 	button.OnTapped = func() {
-		passphrase := entry.Text
+		passphrase, asked := entry.Text, entry.Visible()
 		button.Disable()
 		status.Set("Unlocking…", look.Muted)
 		p.run(func(ctx context.Context, c owner.Controls) error { return c.Unlock(ctx, passphrase) }, func(err error) {
@@ -25,44 +28,49 @@ func (p *Panel) unlock() *screen {
 			if err != nil && entry.Visible() {
 				p.window.Canvas().Focus(entry)
 			}
-			status.Set(look.Explain(err), look.Bad)
+			message := look.Explain(err)
+			// Nothing is added where the banner says the same, or where no passphrase had been asked for yet.
+			if strings.HasPrefix(p.state.Problem, message) || !asked && p.state.HasPassphrase {
+				message = ""
+			}
+			status.Set(message, look.Bad)
 		})
 	}
 	entry.OnSubmitted = func(string) { button.Tapped(nil) }
 	pause, stop := p.pauseButton().Flat(), p.stopButton().Flat()
 	restore, paper := look.NewButton("Restore from a backup", p.to(p.restore)).Flat(), p.paperButton("Switch to paper").Flat()
-	look.ShowIf(!p.state.Simulated, restore, paper)
+	look.ShowIf(!p.state.Simulated, paper)
 	if p.paper {
 		paper = p.paperButton("Leave paper trading").Flat()
 	}
 	page := look.Page(440, look.Inset(24, 56, look.Column(12, centre(logo(56)), title, centre(p.simulatedBadge()), address, problem.Box,
 		look.Inset(0, 4, look.Column(10, entry, look.Fixed(0, 40, button))), status, look.Line(), centre(pause, stop), centre(restore, paper))))
 	s := &screen{root: page, page: page, focus: button, leave: func() { entry.SetText("") }}
-	// A locked keychain cannot say whether the key in it has a passphrase.
-	asks := func() bool { return p.state.HasPassphrase || p.state.Problem != "" }
-	if asks() {
+	if p.state.HasPassphrase {
 		s.focus = entry
 	}
 	s.update = func() {
-		title.Set(menu.Status(p.state), look.Ink)
-		address.Say(walletText(p.state), look.Muted)
+		// Behind a locked keychain there may be a wallet, or none.
+		known := p.state.Wallet != (common.Address{})
+		heading, label := menu.Status(p.state), "Unlock"
+		if !known {
+			heading, label = "Cannot look for a wallet", "Try again"
+		}
+		title.Set(heading, look.Ink)
+		button.SetText(label)
+		address.Set(p.state.Wallet.Hex(), look.Muted)
+		look.ShowIf(known, address)
+		look.ShowIf(known && !p.state.Simulated, restore)
 		problem.Set(p.state.Problem)
-		look.ShowIf(asks(), entry)
+		look.ShowIf(p.state.HasPassphrase, entry)
 		// The keychain may answer only after the screen has opened.
-		if asks() && p.window.Canvas().Focused() == button && entry.Text == "" {
+		if p.state.HasPassphrase && p.window.Canvas().Focused() == button && entry.Text == "" {
 			p.window.Canvas().Focus(entry)
 		}
 		look.ShowIf(!p.state.Paused && !p.state.Stopped, pause)
 		look.ShowIf(!p.state.Stopped, stop)
 	}
 	return s
-}
-
-func walletText(state owner.State) string {
-	if state.Wallet == (owner.State{}).Wallet {
-		return ""
-	}
-	return state.Wallet.Hex()
 }
 
 // paperButton switches between paper and real trading.
