@@ -1,6 +1,7 @@
 package signer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -60,10 +61,8 @@ func (s *session) privateState(ctx context.Context, c caller, args api.PrivateSt
 	} else {
 		data.PrivateOrder, err = s.private.Order(ctx, s.node, query, d.order)
 	}
-	if err != nil {
-		return none, err
-	}
-	if err := s.recordDisclosure(d); err != nil {
+	// Why terms did not open is learnt by decrypting too, so a failed read passes the same gate.
+	if err := cmp.Or(s.recordDisclosure(d, err == nil), err); err != nil {
 		return none, err
 	}
 	consent := api.Consent{Mode: "local-confirmation"}
@@ -118,7 +117,7 @@ func (s *session) permitDisclosure(tx *store.Tx, d *disclosure) error {
 
 // recordDisclosure is the last word before decrypted amounts leave: a stop, a cut-off or
 // the policy's end during the read withholds them, and so does a log that cannot be written.
-func (s *session) recordDisclosure(d *disclosure) error {
+func (s *session) recordDisclosure(d *disclosure, decrypted bool) error {
 	event := audit.Event{At: s.Now(), By: audit.Owner, Agent: d.agent, What: "disclosed " + d.query.Scope()}
 	if d.policyID != "" {
 		event.By, event.What = audit.Signer, "under policy "+d.policyID+", "+event.What
@@ -131,6 +130,9 @@ func (s *session) recordDisclosure(d *disclosure) error {
 			return err
 		} else if !allowed {
 			return errNotAllowed
+		}
+		if !decrypted {
+			return nil
 		}
 		return s.audit.Event(tx, event)
 	})
