@@ -41,10 +41,6 @@ func (k *Keeper) open(o *order.Order, sealed *action.Sealed) (action.OpenedTerms
 	if err != nil {
 		return action.OpenedTerms{}, err
 	}
-	if o.Maker != k.wallet.Address() {
-		// A note that opens for us on another's order was copied from one of ours.
-		sealed.Note = nil
-	}
 	return sealed.Open(o, k.Key(), held.Secret.Secret)
 }
 
