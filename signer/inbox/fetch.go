@@ -22,7 +22,7 @@ var (
 
 // record is the contract's view of a message, with its first chunk.
 type record struct {
-	Id               *big.Int //nolint:staticcheck // named as in the ABI
+	Id               *big.Int // named as in the ABI
 	From, To         common.Address
 	Timestamp, Epoch uint64
 	ChunkCount       uint32

@@ -51,7 +51,7 @@ func (k *Keeper) Balances(ctx context.Context, client *node.Client, assets []*ma
 			return nil, undecryptable(err)
 		}
 		balances = append(balances, api.PrivateBalance{
-			Symbol: asset.Symbol, Token: asset.Address, Decimals: int(asset.Decimals), AmountAtomic: units.String(), Amount: asset.Format(units),
+			Symbol: asset.Symbol, Token: asset.Address, Decimals: asset.Decimals, AmountAtomic: units.String(), Amount: asset.Format(units),
 		})
 	}
 	return balances, nil
