@@ -129,7 +129,10 @@ func (s *session) authoriseByPolicy(ctx context.Context, run *runner.Run) error 
 	if err != nil {
 		return err
 	}
-	repeatOf := s.repeatOf(run.Op)
+	repeatOf, err := s.repeatOf(run.Op)
+	if err != nil {
+		return err
+	}
 	return run.Authorise(&d.Authorisation, func(tx *store.Tx) error {
 		request, err := s.request(tx, run.Op, d, repeatOf)
 		if err != nil {
@@ -158,7 +161,10 @@ func (s *session) judge(op *runner.Operation, d *draft, decrypt bool) (verdict a
 		return verdict, err
 	}
 	verdict.DecidedBy = "policy"
-	repeatOf := s.repeatOf(op)
+	repeatOf, err := s.repeatOf(op)
+	if err != nil {
+		return verdict, err
+	}
 	err = s.store.View(func(tx *store.Tx) error {
 		request, err := s.request(tx, op, d, repeatOf)
 		if err != nil {

@@ -14,6 +14,7 @@ import (
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/envelope"
 	"chainwhisper/runtime/fault"
+	"chainwhisper/signer/inbox"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/review"
 	"chainwhisper/signer/risk"
@@ -61,11 +62,15 @@ func needsTyping(d *draft, err error) bool {
 // ask shows the review, collecting any confidential amounts in it, and returns the very draft that was approved.
 func (s *session) ask(ctx context.Context, run *runner.Run, d *draft) (*draft, error) {
 	op, prompts := run.Snapshot(), d.intents[0].Prompts()
+	repeatOf, err := s.repeatOf(op)
+	if err != nil {
+		return nil, err
+	}
 	var shown atomic.Pointer[draft]
 	question := owner.Question{Agent: op.Agent, Deadline: op.Deadline}
 	if len(prompts) == 0 {
 		shown.Store(d)
-		question.Content = s.review(op, d)
+		question.Content = s.review(op, d, repeatOf)
 	} else {
 		if err := s.buildWith(d, nil); err != nil {
 			return nil, err
@@ -78,7 +83,7 @@ func (s *session) ask(ctx context.Context, run *runner.Run, d *draft) (*draft, e
 				return owner.Content{}, err
 			}
 			shown.Store(typed)
-			content := s.review(op, typed)
+			content := s.review(op, typed, repeatOf)
 			content.Fields = fields(prompts, values)
 			return content, nil
 		}
@@ -123,22 +128,16 @@ func (s *session) redraft(ctx context.Context, intents []action.Intent, prompts 
 // counterparties holds the addresses that the wallet has completed a fill with.
 const counterparties = store.Table[bool]("counterparties")
 
-// counterpartyKey hides the address, since the store's keys are not encrypted.
-func (s *session) counterpartyKey(address common.Address) string {
-	salt := s.key.Derive("counterparties")
-	return crypto.Keccak256Hash(salt[:], address[:]).Hex()
-}
-
-func (s *session) review(op *runner.Operation, d *draft) owner.Content {
+func (s *session) review(op *runner.Operation, d *draft, repeatOf string) owner.Content {
 	known := func(address common.Address) (traded bool) {
 		err := s.store.View(func(tx *store.Tx) (err error) {
-			traded, _, err = counterparties.Get(tx, s.counterpartyKey(address))
+			traded, _, err = counterparties.Get(tx, s.blinded(address[:]))
 			return err
 		})
 		return err == nil && traded
 	}
-	findings := risk.Grade(d.Parts, risk.Context{Prices: d.prices, Balances: s.balances(d), Known: known, RepeatOf: s.repeatOf(op)})
-	return review.Action(op, &d.Authorisation, d.prices, findings)
+	findings := risk.Grade(d.Parts, risk.Context{Prices: d.prices, Balances: s.balances(d), Known: known, RepeatOf: repeatOf})
+	return inbox.Review(op, review.Action(op, &d.Authorisation, d.prices, findings))
 }
 
 // ownerPrefix starts the id of an operation that no agent planned.

@@ -58,11 +58,6 @@ func (n *notices) flush(title string) {
 }
 
 // sentence writes a fault and its next step for the owner.
-func sentence(f *fault.Error) string { return strings.TrimSpace(capitalised(f.Message) + " " + f.Next) }
-
-func capitalised(clause string) string {
-	if clause == "" {
-		return ""
-	}
-	return strings.ToUpper(clause[:1]) + strings.TrimSuffix(clause[1:], ".") + "."
+func sentence(f *fault.Error) string {
+	return strings.TrimSpace(owner.Sentence(f.Message) + " " + f.Next)
 }

@@ -42,7 +42,7 @@ func progress(op *runner.Operation) owner.Progress {
 	p := owner.Progress{Step: len(op.Transactions), Steps: op.Steps(), Done: op.Ended(), Text: "Checking the chain and signing…"}
 	switch t := op.Pending(); {
 	case op.Ended() && op.Fault != nil:
-		p.Failed, p.Text = true, capitalised(op.Fault.Message)
+		p.Failed, p.Text = true, owner.Sentence(op.Fault.Message)
 	case op.Ended():
 		p.Text = "Done." + received(op)
 	case t != nil && op.Status == runner.Uncertain:

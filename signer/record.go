@@ -8,6 +8,7 @@ import (
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/signer/hold"
+	"chainwhisper/signer/owner"
 	"chainwhisper/signer/policy"
 	"chainwhisper/signer/private"
 	"chainwhisper/signer/runner"
@@ -36,8 +37,7 @@ func (s *session) Record(tx *store.Tx, op *runner.Operation) error {
 			return err
 		}
 	}
-	s.recent.add(op, s.Now())
-	return s.audit.Operation(tx, op)
+	return errors.Join(s.recordTerms(tx, op), s.audit.Operation(tx, op))
 }
 
 func isDenial(op *runner.Operation) bool {
@@ -53,7 +53,7 @@ func (s *session) recordPart(tx *store.Tx, op *runner.Operation, part action.Par
 		// The marker goes down before the operation ends, so that no crash or race can skip the pause.
 		s.brakes.add(held{Paused: true, Reason: worseThanAuthorised})
 		errs = append(errs, hold.Set(s.brakes.directory, hold.Pause))
-		op.Notes = append(op.Notes[:len(op.Notes):len(op.Notes)], capitalised(outcome.Shortfall)+" Autonomy is paused.")
+		op.Notes = append(op.Notes[:len(op.Notes):len(op.Notes)], owner.Sentence(outcome.Shortfall)+" Autonomy is paused.")
 	}
 	if !part.Secret.IsZero() && !outcome.Opened.IsZero() {
 		errs = append(errs, private.Keep(tx, outcome.Opened, private.Held{Secret: part.Secret, Operation: op.Hash, Agent: op.Agent}))
@@ -63,7 +63,7 @@ func (s *session) recordPart(tx *store.Tx, op *runner.Operation, part action.Par
 	}
 	switch e.Kind {
 	case action.Fill:
-		errs = append(errs, counterparties.Put(tx, s.counterpartyKey(e.Counterparty), true))
+		errs = append(errs, counterparties.Put(tx, s.blinded(e.Counterparty[:]), true))
 	case action.Onboard:
 		err := s.private.FinishOnboarding(tx, op.Transactions[len(op.Transactions)-1].Mined.Receipt.Logs)
 		if errors.Is(err, private.ErrNoShares) {

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/ethereum/go-ethereum/crypto"
+
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/ledger"
 	"chainwhisper/runtime/manifest"
@@ -44,7 +46,6 @@ type session struct {
 	consents   pending[struct{}]
 	proposals  pending[proposal.Policy]
 	tickets    tickets
-	recent     recent
 	panel      panel
 	watch      policyWatch
 	// noncesChecked is closed once the chain's nonce has been compared with the store's.
@@ -108,9 +109,6 @@ func (s *Signer) newSession(ctx context.Context, key *wallet.Key) (_ *session, e
 	if err := n.loadBrakes(); err != nil {
 		return nil, err
 	}
-	if err := n.store.View(func(tx *store.Tx) error { return n.recent.load(tx, s.Now()) }); err != nil {
-		return nil, err
-	}
 	return n, nil
 }
 
@@ -153,6 +151,12 @@ func (s *session) ownerDid(agent, what string, change func(*store.Tx) error) err
 		}
 		return s.audit.Event(tx, audit.Event{At: s.Now(), By: audit.Owner, Agent: agent, What: what})
 	})
+}
+
+// blinded turns data into a key for the store, whose keys are not encrypted.
+func (s *session) blinded(data []byte) string {
+	salt := s.key.Derive("store keys")
+	return crypto.Keccak256Hash(salt[:], data).Hex()
 }
 
 // describe adds what the store knows to the state.

@@ -77,7 +77,7 @@ func (s *Signer) KeychainProblem(ctx context.Context) string {
 		return ""
 	}
 	if err := s.Vault.Probe(ctx); errors.Is(err, wallet.ErrNoKeychain) {
-		return capitalised(err.Error())
+		return owner.Sentence(err.Error())
 	}
 	return ""
 }

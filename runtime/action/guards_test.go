@@ -334,11 +334,11 @@ func TestAnOpenedOrderNeedsExactlyOneEvent(t *testing.T) {
 	}
 }
 
-func TestSameTermsIgnoresPinsButNotAmounts(t *testing.T) {
+func TestTermsIgnorePinsButNotAmounts(t *testing.T) {
 	owner, _ := newTraders(t)
 	in := owner.offer("COTI", "USDC.e", order.Public, false, nil)
 	later, _ := owner.pin(in)[0].ExpiringBy(1 << 32)
-	if !in.SameTerms(later) || in.SameTerms(with(in, action.OfferAmount, "100", action.RequestAmount, "41")) {
-		t.Error("SameTerms is wrong")
+	if terms := string(in.Terms()); terms != string(later.Terms()) || terms == string(with(in, action.OfferAmount, "100", action.RequestAmount, "41").Terms()) {
+		t.Error("the terms follow the pins, or ignore an amount")
 	}
 }

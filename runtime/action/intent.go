@@ -221,6 +221,11 @@ func (in Intent) WindsDown() bool {
 	return in.Kind == OrderUpdate && in.Update != Resume && in.Update != ExtendExpiry
 }
 
+// Leaves reports an update by which the wallet takes its own order off the market, or its funds out of it.
+func (in Intent) Leaves() bool {
+	return in.WindsDown() && in.Update != Refresh && in.Order != nil && in.Order.Maker == in.Wallet
+}
+
 // ExpiringBy returns the intent with the one-off order that it opens or extends expiring no
 // later than unix, and whether that changed it.
 func (in Intent) ExpiringBy(unix uint64) (Intent, bool) {
@@ -251,17 +256,17 @@ func (in Intent) Redacted() Intent {
 	return in
 }
 
-// SameTerms reports whether both ask for the same thing, whatever each saw of the chain.
+// Terms is equal for intents that ask for the same thing, whatever each saw of the chain.
 // A new order's expiry does not count, since a relative one differs with each preparation.
-func (in Intent) SameTerms(other Intent) bool {
-	asked := func(in Intent) Intent {
-		in.Order, in.MaxFee, in.FeeRecipient, in.MinOutput, in.Market = nil, nil, common.Address{}, nil, nil
-		if in.Kind != OrderUpdate {
-			in.ExpiresAt = 0
-		}
-		return in
+// It holds confidential amounts.
+func (in Intent) Terms() []byte {
+	id := in.OrderID()
+	in.Order, in.MaxFee, in.FeeRecipient, in.MinOutput, in.Market = nil, nil, common.Address{}, nil, nil
+	if in.Kind != OrderUpdate {
+		in.ExpiresAt = 0
 	}
-	return in.OrderID() == other.OrderID() && sameJSON(asked(in), asked(other))
+	terms, _ := json.Marshal(in) // Every field is a plain value.
+	return append(terms, id.String()...)
 }
 
 // sameJSON compares values that hold big integers and copies of assets.

@@ -111,11 +111,11 @@ func describeOperation(op *runner.Operation) owner.Activity {
 	}
 	for _, result := range op.Results {
 		if result.Outcome != nil && result.Outcome.Shortfall != "" {
-			a.Detail = sentence(result.Outcome.Shortfall)
+			a.Detail = owner.Sentence(result.Outcome.Shortfall)
 		}
 	}
 	if op.Fault != nil {
-		a.Detail = sentence(op.Fault.Message)
+		a.Detail = owner.Sentence(op.Fault.Message)
 	}
 	return a
 }
@@ -159,11 +159,4 @@ func spenderName(key manifest.Key) string {
 		return "the " + kind + " escrow"
 	}
 	return "the Privacy Portal"
-}
-
-func sentence(clause string) string {
-	if clause == "" {
-		return ""
-	}
-	return strings.ToUpper(clause[:1]) + strings.TrimSuffix(clause[1:], ".") + "."
 }
