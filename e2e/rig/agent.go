@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os/exec"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,16 +25,21 @@ type Agent struct {
 // Agent spawns the planner and the shim in this home, as the named MCP client.
 func (h *Home) Agent(t testing.TB, name string) *Agent {
 	t.Helper()
+	return Spawn(t, name, h.Command(t, "chainwhisper-mcp"), h.Command(t, "chainwhisper-coti-signer"))
+}
+
+// Spawn runs the commands of a planner and a shim, as the named MCP client.
+func Spawn(t testing.TB, name string, planner, shim *exec.Cmd) *Agent {
+	t.Helper()
 	a := &Agent{t: t}
-	for program, server := range map[string]**agent.Server{"chainwhisper-mcp": &a.Planner, "chainwhisper-coti-signer": &a.Signer} {
-		command := h.Command(t, program)
+	for command, server := range map[*exec.Cmd]**agent.Server{planner: &a.Planner, shim: &a.Signer} {
 		command.Stderr = &a.Transcript
 		spawned, err := agent.Spawn(context.Background(), command, name)
 		Check(t, err)
 		*server = spawned
 		t.Cleanup(func() {
 			if err := spawned.Close(); err != nil {
-				t.Errorf("%s did not exit cleanly: %v", program, err)
+				t.Errorf("%s did not exit cleanly: %v", command.Path, err)
 			}
 		})
 	}

@@ -1,14 +1,19 @@
 package rig
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
+	"image"
+	"image/png"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/godbus/dbus/v5"
 )
@@ -23,23 +28,33 @@ type Desktop struct {
 	*Home
 	bus *dbus.Conn
 	t   testing.TB
+	// framebuffer is the file in which the X server keeps the screen.
+	framebuffer string
 }
 
 // Desktop starts a desktop of 1280×720, on which the home's programs run from now on.
 func (h *Home) Desktop(t testing.TB) *Desktop {
+	t.Helper()
+	return h.ScaledDesktop(t, 1)
+}
+
+// ScaledDesktop is Desktop with the screen and the app's windows scale times as large.
+func (h *Home) ScaledDesktop(t testing.TB, scale int) *Desktop {
 	t.Helper()
 	d := &Desktop{Home: h, t: t}
 	// Socket paths are short, and a test's own folder may not be.
 	runtime, err := os.MkdirTemp("", "cw")
 	Check(t, err)
 	t.Cleanup(func() { Check(t, os.RemoveAll(runtime)) })
-	screen := Start(t, h.System("Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", "1280x720x24"))
+	screen := Start(t, h.System("Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-nocursor",
+		"-fbdir", runtime, "-screen", "0", fmt.Sprintf("%dx%dx24", 1280*scale, 720*scale)))
+	d.framebuffer = filepath.Join(runtime, "Xvfb_screen0")
 	Eventually(t, "Xvfb", func() bool { return strings.HasSuffix(screen.Stdout.String(), "\n") })
 
 	socket, configFile := filepath.Join(runtime, "bus"), filepath.Join(runtime, "bus.conf")
 	Check(t, os.WriteFile(configFile, fmt.Appendf(nil, busConfig, socket), 0o600))
 	h.Env = append(h.Env, "DISPLAY=:"+strings.TrimSpace(screen.Stdout.String()), "XDG_RUNTIME_DIR="+runtime,
-		"DBUS_SESSION_BUS_ADDRESS=unix:path="+socket, "NO_AT_BRIDGE=1")
+		"DBUS_SESSION_BUS_ADDRESS=unix:path="+socket, "NO_AT_BRIDGE=1", "FYNE_SCALE="+strconv.Itoa(scale))
 	Start(t, h.System("dbus-daemon", "--nofork", "--config-file", configFile))
 	Eventually(t, "the session bus", func() bool {
 		d.bus, err = dbus.Connect("unix:path=" + socket)
@@ -92,42 +107,99 @@ func (d *Desktop) App(arguments ...string) *Process {
 	return Start(d.t, d.Command(d.t, "chainwhisper-app", arguments...))
 }
 
-// Notifications closes the notifications on the screen, and returns all that there have been, as JSON.
-func (d *Desktop) Notifications() string {
+// Notifications closes the notifications on the screen, and returns all that there have
+// been, oldest first, each as "title: body".
+func (d *Desktop) Notifications() (all []string) {
 	d.t.Helper()
-	d.Tool("dunstctl", "close-all")
-	return d.Tool("dunstctl", "history")
+	dunst := d.bus.Object("org.freedesktop.Notifications", "/org/freedesktop/Notifications")
+	Check(d.t, dunst.Call("org.dunstproject.cmd0.NotificationCloseAll", 0).Err)
+	var history []map[string]dbus.Variant
+	Check(d.t, dunst.Call("org.dunstproject.cmd0.NotificationListHistory", 0).Store(&history))
+	for _, shown := range slices.Backward(history) {
+		all = append(all, fmt.Sprintf("%s: %s", shown["summary"].Value(), shown["body"].Value()))
+	}
+	return all
 }
 
-// Screenshot saves the screen as NAME.png in the folder that SCREENSHOTS names, or else in a temporary one.
+// Picture returns a part of the screen as it is now. It is cheap enough to poll.
+func (d *Desktop) Picture(area image.Rectangle) *image.RGBA {
+	d.t.Helper()
+	file, err := os.Open(d.framebuffer)
+	Check(d.t, err)
+	defer func() { Check(d.t, file.Close()) }()
+	// The file is an X window dump: a header, a colour map, and rows of blue, green, red and a spare byte.
+	var header [25]uint32
+	Check(d.t, binary.Read(file, binary.BigEndian, &header))
+	start, stride := int(header[0]+12*header[19]), int(header[12])
+	picture := image.NewRGBA(area.Intersect(image.Rect(0, 0, int(header[4]), int(header[5]))))
+	for y := range picture.Rect.Dy() {
+		row := picture.Pix[y*picture.Stride:][:picture.Stride]
+		_, err := file.ReadAt(row, int64(start+(picture.Rect.Min.Y+y)*stride+4*picture.Rect.Min.X))
+		Check(d.t, err)
+		for pixel := range slices.Chunk(row, 4) {
+			pixel[0], pixel[2], pixel[3] = pixel[2], pixel[0], 0xFF
+		}
+	}
+	return picture
+}
+
+// WholeScreen is an area that covers any screen.
+var WholeScreen = image.Rect(0, 0, 1<<16, 1<<16)
+
+// Screenshot saves the screen as NAME.png, if SCREENSHOTS names a folder.
 func (d *Desktop) Screenshot(name string) {
 	d.t.Helper()
-	folder := os.Getenv("SCREENSHOTS")
-	if folder == "" {
-		folder = d.t.TempDir()
+	d.save(name, WholeScreen)
+}
+
+func (d *Desktop) save(name string, area image.Rectangle) {
+	d.t.Helper()
+	if folder := os.Getenv("SCREENSHOTS"); folder != "" {
+		var encoded bytes.Buffer
+		Check(d.t, png.Encode(&encoded, d.Picture(area)))
+		Check(d.t, os.MkdirAll(folder, 0o700))
+		Check(d.t, os.WriteFile(filepath.Join(folder, name+".png"), encoded.Bytes(), 0o600))
 	}
-	d.Tool("import", "-window", "root", filepath.Join(folder, name+".png"))
+}
+
+// Point moves the real pointer to a place on the screen.
+func (d *Desktop) Point(at image.Point) {
+	d.t.Helper()
+	d.Tool("xdotool", "mousemove", strconv.Itoa(at.X), strconv.Itoa(at.Y))
+}
+
+// ClickAt clicks a place on the screen with the real pointer.
+func (d *Desktop) ClickAt(at image.Point) {
+	d.t.Helper()
+	d.Point(at)
+	// The toolkit must see the pointer arrive before it sees the click.
+	d.Tool("xdotool", "sleep", "0.1", "click", "1")
 }
 
 // Window is a window on the screen.
 type Window struct {
-	desktop *Desktop
-	id      string
+	desktop   *Desktop
+	id, title string
 }
 
 // Shows reports whether a window with exactly this title is on the screen.
 func (d *Desktop) Shows(title string) bool { return d.find(title) != "" }
 
+// find asks the window manager, which knows a window only once it can take input.
 func (d *Desktop) find(title string) string {
-	found, _ := d.System("xdotool", "search", "--onlyvisible", "--name", "^"+title+"$").Output() // No match is an error.
-	id, _, _ := strings.Cut(string(found), "\n")
-	return id
+	listed, _ := d.System("wmctrl", "-l").Output() // It fails if a window closes meanwhile.
+	for line := range strings.Lines(string(listed)) {
+		if fields := strings.Fields(line); len(fields) > 3 && strings.Join(fields[3:], " ") == title {
+			return fields[0]
+		}
+	}
+	return ""
 }
 
 // Window waits for the window with exactly this title.
 func (d *Desktop) Window(title string) Window {
 	d.t.Helper()
-	w := Window{desktop: d}
+	w := Window{desktop: d, title: title}
 	Eventually(d.t, "the window "+title, func() bool {
 		w.id = d.find(title)
 		return w.id != ""
@@ -135,29 +207,68 @@ func (d *Desktop) Window(title string) Window {
 	return w
 }
 
-// Click raises the window and clicks with the real pointer. A negative coordinate counts
-// from the right or the bottom edge.
-func (w Window) Click(x, y int) {
+var geometry = regexp.MustCompile(`(?:Absolute upper-left [XY]|Width|Height): +(-?\d+)`)
+
+// Bounds returns where the window is on the screen, without its frame.
+func (w Window) Bounds() image.Rectangle {
 	d := w.desktop
 	d.t.Helper()
-	var width, height int
-	geometry := d.Tool("xdotool", "windowactivate", "--sync", w.id, "getwindowgeometry", "--shell", w.id)
-	_, err := fmt.Sscanf(geometry[strings.Index(geometry, "WIDTH="):], "WIDTH=%d\nHEIGHT=%d", &width, &height)
+	var n [4]int
+	for i, match := range geometry.FindAllStringSubmatch(d.Tool("xwininfo", "-id", w.id), len(n)) {
+		n[i], _ = strconv.Atoi(match[1]) // The pattern matches only numbers.
+	}
+	return image.Rect(n[0], n[1], n[0]+n[2], n[1]+n[3])
+}
+
+// Screenshot is Desktop.Screenshot for the window alone.
+func (w Window) Screenshot(name string) {
+	w.desktop.t.Helper()
+	w.desktop.save(name, w.Bounds())
+}
+
+// Raise brings the window to the front and gives it the keyboard, unless it has closed.
+func (w Window) Raise() {
+	d := w.desktop
+	d.t.Helper()
+	id, err := strconv.ParseUint(w.id, 0, 64)
 	Check(d.t, err)
-	d.Tool("xdotool", "mousemove", "--window", w.id, strconv.Itoa((x+width)%width), strconv.Itoa((y+height)%height))
-	// The toolkit must see the pointer arrive before it sees the click.
-	time.Sleep(200 * time.Millisecond)
-	d.Tool("xdotool", "click", "1")
+	Eventually(d.t, "a window to come to the front", func() bool {
+		active, _ := d.System("xdotool", "windowactivate", w.id, "getactivewindow").Output() // It fails while none is active.
+		return strings.TrimSpace(string(active)) == strconv.FormatUint(id, 10) || d.find(w.title) == ""
+	})
+}
+
+// Close asks the window to close, as the button on its frame does.
+func (w Window) Close() {
+	w.desktop.t.Helper()
+	w.desktop.Tool("wmctrl", "-i", "-c", w.id)
+}
+
+// At returns the place on the screen of a place in the window. A negative coordinate counts
+// from the right or the bottom edge.
+func (w Window) At(x, y int) image.Point {
+	w.desktop.t.Helper()
+	bounds := w.Bounds()
+	return image.Pt(x, y).Mod(bounds.Sub(bounds.Min)).Add(bounds.Min)
+}
+
+// Click raises the window and clicks a place in it with the real pointer.
+func (w Window) Click(x, y int) {
+	w.desktop.t.Helper()
+	w.Raise()
+	w.desktop.ClickAt(w.At(x, y))
 }
 
 // Type types text into the window.
 func (w Window) Type(text string) {
 	w.desktop.t.Helper()
-	w.desktop.Tool("xdotool", "windowactivate", "--sync", w.id, "type", "--", text)
+	w.Raise()
+	w.desktop.Tool("xdotool", "type", "--", text)
 }
 
 // Press presses keys such as Return or shift+Tab in the window.
 func (w Window) Press(keys ...string) {
 	w.desktop.t.Helper()
-	w.desktop.Tool("xdotool", append([]string{"windowactivate", "--sync", w.id, "key"}, keys...)...)
+	w.Raise()
+	w.desktop.Tool("xdotool", append([]string{"key"}, keys...)...)
 }

@@ -2,6 +2,7 @@ package rig
 
 import (
 	"fmt"
+	"image"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,6 +42,9 @@ func (d *Desktop) StartTray() {
 	d.service(watcher, d.System("xfce4-panel", "--disable-wm-check", "--sm-client-disable"))
 }
 
+// FirstIcon is where the tray shows its first icon.
+var FirstIcon = image.Rect(2, 2, 26, 26)
+
 // TrayItem is one line of the tray's menu.
 type TrayItem struct {
 	Label   string
@@ -55,8 +59,23 @@ type menuNode struct {
 	Children   []dbus.Variant
 }
 
+func trayName(pid int) string { return fmt.Sprintf("org.kde.StatusNotifierItem-%d-1", pid) }
+
 func (d *Desktop) trayMenu(pid int) dbus.BusObject {
-	return d.bus.Object(fmt.Sprintf("org.kde.StatusNotifierItem-%d-1", pid), "/StatusNotifierItem/menu")
+	return d.bus.Object(trayName(pid), "/StatusNotifierItem/menu")
+}
+
+// TrayIcon returns the icon that the app gives the tray host, as rows of alpha, red, green and blue.
+func (d *Desktop) TrayIcon(pid int) []byte {
+	var sizes []struct {
+		Width, Height int32
+		Pixels        []byte
+	}
+	err := d.bus.Object(trayName(pid), "/StatusNotifierItem").StoreProperty("org.kde.StatusNotifierItem.IconPixmap", &sizes)
+	if err != nil || len(sizes) == 0 {
+		return nil
+	}
+	return sizes[0].Pixels
 }
 
 // TrayItems returns the menu of the app with this process id as the tray host sees it, submenus included.
