@@ -33,6 +33,8 @@ desktop    dunst                                    dunst
 desktop    gnome-keyring-daemon                     gnome-keyring
 desktop    secret-tool                              libsecret-tools
 desktop    xfce4-panel                              xfce4-panel
+desktop    tesseract                                tesseract-ocr
+desktop    xsel                                     xsel
 node       node                                     nodejs
 node       npm                                      npm
 shellcheck shellcheck                               shellcheck
