@@ -116,13 +116,14 @@ func TestATradePlannedTwiceIsNotSignedTwice(t *testing.T) {
 	if denial := agent.Execute(second, policy).Want("errorCode", "AUTONOMY_LIKELY_REPEAT"); !strings.Contains(denial.Text, first) {
 		t.Errorf("the denial does not name %s: %s", first, denial.Text)
 	}
-	agent.Execute(sell(agent, "50"), policy).Want("status", "completed")
-	if usdc() != "-100" {
-		t.Errorf("USDC.e changed by %s", usdc())
-	}
 	agent.Execute(third, "")
 	if !strings.Contains(trader.Stderr.String(), first) {
 		t.Error("the owner's review does not name the first operation")
+	}
+	// Planned after the others have ended, the same trade is a new decision.
+	agent.Execute(sell(agent, "50"), policy).Want("status", "completed")
+	if usdc() != "-150" {
+		t.Errorf("USDC.e changed by %s", usdc())
 	}
 }
 
