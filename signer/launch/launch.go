@@ -46,6 +46,9 @@ func Record(directory string) error {
 	return config.WriteFile(filepath.Join(directory, desktopFile), data)
 }
 
+// Forget undoes Record, after which no shim starts the app on a sandbox's directory.
+func Forget(directory string) error { return os.Remove(filepath.Join(directory, desktopFile)) }
+
 // Sibling returns the path of one of the four programs, which are installed together.
 func Sibling(name string) (string, error) {
 	self, err := os.Executable()

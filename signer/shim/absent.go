@@ -38,10 +38,11 @@ func absent(ctx context.Context, network config.Network, name string, arguments 
 	return tool.Result{}, fault.New(fault.ControlPanelRequired, "the ChainWhisper app is not running, and could not be started from here").Then(next)
 }
 
-// braked sets a brake for a signer that did not answer. It finds the marker before it next signs.
-func braked(ctx context.Context, network config.Network, kind hold.Kind) (tool.Result, error) {
-	if err := hold.Set(network.Directory, kind); err != nil {
-		return tool.Result{}, err
+// brake sets a brake, and answers for a signer that does not.
+func brake(ctx context.Context, client *api.Client, agent string, network config.Network, kind hold.Kind) (tool.Result, error) {
+	result, presence, err := client.Brake(ctx, agent, network.Directory, kind)
+	if err != nil || presence == api.Running {
+		return result, err
 	}
 	return answer(ctx, api.PauseAutonomy, nil, api.Autonomy{Status: proposal.Status{GlobalPaused: true}, Stopped: hold.IsSet(network.Directory, hold.Stop)})
 }

@@ -13,7 +13,6 @@ import (
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/tool"
 	"chainwhisper/signer/api"
-	"chainwhisper/signer/hold"
 	"chainwhisper/signer/launch"
 	"chainwhisper/signer/socket"
 )
@@ -27,9 +26,6 @@ const (
 	startPoll    = 25 * time.Millisecond
 	reconnect    = 3 * time.Second
 )
-
-// brakes are set here when the signer does not answer, so that they never wait for it to start.
-var brakes = map[string]hold.Kind{api.PauseAutonomy.Name: hold.Pause, api.TriggerKillSwitch.Name: hold.Stop}
 
 type shim struct {
 	ctx context.Context
@@ -72,12 +68,13 @@ func (s *shim) relay(ctx context.Context, name string, arguments json.RawMessage
 		agent = tool.ClientName(ctx)
 	}
 	client := api.NewClient(network.Config.Directory)
-	brake, isBrake := brakes[name]
+	for kind, brakeTool := range api.BrakeTools {
+		if name == brakeTool {
+			return brake(ctx, client, agent, network, kind)
+		}
+	}
 	result, err := client.Call(ctx, agent, name, arguments)
-	switch {
-	case isBrake && err != nil:
-		return braked(ctx, network, brake)
-	case errors.Is(err, socket.ErrNotRunning) && s.startApp(ctx, network, client):
+	if errors.Is(err, socket.ErrNotRunning) && s.startApp(ctx, network, client) {
 		result, err = client.Call(ctx, agent, name, arguments)
 	}
 	if errors.Is(err, socket.ErrNotRunning) {

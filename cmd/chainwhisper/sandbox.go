@@ -1,4 +1,4 @@
-package cli
+package main
 
 import (
 	"context"
@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/manifest"
@@ -95,7 +94,7 @@ func runSandbox(ctx context.Context, f sandboxFlags, options sandbox.Options) (e
 	}
 	owner := terminal.Owner{Controls: station, Mode: terminal.Mode(f.owner), Out: os.Stderr}
 	// A background job that reads its terminal is suspended, so only asking does.
-	if owner.Mode == terminal.Ask || !term.IsTerminal(int(os.Stdin.Fd())) {
+	if owner.Mode == terminal.Ask || !hasTerminal() {
 		owner.In = os.Stdin
 	}
 	return owner.Run(ctx)

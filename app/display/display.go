@@ -1,0 +1,2 @@
+// Package display asks what the desktop offers, without linking a graphics library.
+package display

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/moment"
+	"chainwhisper/runtime/version"
+	"chainwhisper/signer/api"
+	"chainwhisper/signer/hold"
+	"chainwhisper/signer/owner"
+)
+
+func statusCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "status",
+		Short: "Show whether the app runs, its brakes, agents and policies",
+		Long:  "Shows how the signer stands, without starting it. Exits with 3 if it is not running or not answering.",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			where, err := locate()
+			if err != nil {
+				return err
+			}
+			s := readStatus(command.Context(), where)
+			return show(s, asJSON, s.App == api.Running)
+		},
+	}
+	jsonFlag(command, &asJSON)
+	return command
+}
+
+type status struct {
+	App            api.Presence `json:"app"`
+	StateDirectory string       `json:"stateDirectory"`
+	api.Overview
+}
+
+// readStatus asks the signer, or else tells what the state directory shows.
+func readStatus(ctx context.Context, where whereabouts) status {
+	s := status{StateDirectory: where.Config.Directory}
+	if s.Overview, s.App = api.NewClient(where.Config.Directory).Look(ctx); s.App == api.Running {
+		return s
+	}
+	stopped := hold.IsSet(where.Directory, hold.Stop)
+	s.Overview = api.Overview{
+		Network: where.Manifest.Name, Simulated: where.Manifest.Simulated, Wallet: where.Wallet,
+		Stopped: stopped, Paused: stopped || hold.IsSet(where.Directory, hold.Pause),
+		Agents: []string{}, Policies: []api.PolicyOverview{},
+	}
+	return s
+}
+
+func (s status) String() string {
+	var lines []string
+	row := func(label, format string, args ...any) {
+		const maxValue = 500
+		lines = append(lines, fmt.Sprintf("%-10s %s", label, owner.Plain(fmt.Sprintf(format, args...), maxValue)))
+	}
+	row("Network", "%s", s.Network)
+	row("App", "%s", s.describeApp())
+	row("State", "%s", s.StateDirectory)
+	if s.Wallet != nil {
+		row("Wallet", "%s", manifest.Hex(*s.Wallet))
+	}
+	switch {
+	case s.Stopped:
+		row("Brakes", "STOPPED: every write from agents is refused")
+	case s.Paused:
+		row("Brakes", "PAUSED: no policy signs")
+	default:
+		row("Brakes", "none")
+	}
+	if s.App == api.Running {
+		row("Mode", "%s", s.Mode)
+		row("Requests", "%d waiting for you, %d operations unfinished", s.Waiting, s.Unfinished)
+	}
+	if s.Problem != "" {
+		row("Problem", "%s", s.Problem)
+	}
+	for _, agent := range s.Agents {
+		row("Agent", "%q", agent)
+	}
+	for _, p := range s.Policies {
+		row("Policy", "%s, for %q, until %s", p.Summary, p.Agent, moment.Format(p.ExpiresAt))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (s status) describeApp() string {
+	switch {
+	case s.App == api.NotRunning:
+		return "not running"
+	case s.App == api.NotAnswering:
+		return "not answering; quit it and start it again"
+	case s.Version != version.Number:
+		return "running version " + s.Version + "; restart it to get " + version.Number
+	}
+	return "running, version " + s.Version
+}
