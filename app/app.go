@@ -7,6 +7,7 @@ package app
 import (
 	"context"
 	"errors"
+	"time"
 
 	"fyne.io/fyne/v2"
 
@@ -16,6 +17,9 @@ import (
 	"chainwhisper/app/review"
 	"chainwhisper/signer/owner"
 )
+
+// lullAfter is how long nothing must change before the app counts as resting.
+const lullAfter = 2 * time.Second
 
 var errSwitching = errors.New("the app is already changing between paper and real trading")
 
@@ -32,7 +36,9 @@ type Options struct {
 	// ShowMenu puts a menu in the tray, and Notify shows a notification. Neither may block.
 	ShowMenu func(menu.Menu)
 	Notify   func(owner.Notice)
-	Machine  panel.Machine
+	// Rest is called once after each spell of activity. It may not block either.
+	Rest    func()
+	Machine panel.Machine
 	// Background keeps the window closed until the owner is needed.
 	Background bool
 }
@@ -53,6 +59,7 @@ type App struct {
 	announced int
 	// unseen is set from a background start until the signer is ready or the window has opened.
 	unseen bool
+	lull   look.Timer
 }
 
 // Start shows the host's signer on the desktop.
@@ -83,7 +90,10 @@ func (a *App) SetTrayHost(present bool) {
 }
 
 // Close stops following the signer.
-func (a *App) Close() { a.detach() }
+func (a *App) Close() {
+	a.detach()
+	a.lull.Stop()
+}
 
 func (a *App) attach() {
 	a.ctx, a.detach = context.WithCancel(context.Background())
@@ -125,6 +135,7 @@ func (a *App) refresh() {
 	a.panel.Refresh(state)
 	a.review.Refresh()
 	a.announce()
+	a.lull.Start(lullAfter, a.options.Rest)
 	switch {
 	case state.Phase == owner.Ready:
 		a.unseen = false

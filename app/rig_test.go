@@ -91,7 +91,7 @@ func run(t *testing.T, s setup, use func(*rig)) {
 		r.host = &fakeHost{real: r.signer, paper: newFakeSigner(paperWallet())}
 		fyne.SetCurrentApp(r.desktop)
 		r.app = app.Start(r.desktop, app.Options{
-			Host: r.host, Background: s.background, Machine: r.machine(),
+			Host: r.host, Background: s.background, Machine: r.machine(), Rest: func() {},
 			ShowMenu: func(m menu.Menu) { r.menu = m },
 			Notify:   func(n owner.Notice) { r.notices = append(r.notices, n) },
 		})

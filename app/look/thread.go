@@ -2,6 +2,7 @@ package look
 
 import (
 	"reflect"
+	"sync/atomic"
 	"time"
 
 	"fyne.io/fyne/v2"
@@ -9,11 +10,18 @@ import (
 
 const copiedFor = 2 * time.Second
 
+var ended atomic.Bool
+
+// End drops every later Post. Once its loop has ended, Fyne would run them on the caller's thread.
+func End() { ended.Store(true) }
+
 // Post runs change on the UI thread. Call it from any other.
 func Post(change func()) {
 	fyne.Do(func() {
-		change()
-		Arrange()
+		if !ended.Load() {
+			change()
+			Arrange()
+		}
 	})
 }
 

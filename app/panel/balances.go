@@ -1,7 +1,9 @@
 package panel
 
 import (
+	"cmp"
 	"math/big"
+	"slices"
 	"strings"
 
 	"fyne.io/fyne/v2"
@@ -33,7 +35,7 @@ func (p *Panel) balancesCard(v balancesView) []fyne.CanvasObject {
 	var rows []fyne.CanvasObject
 	unread := map[string]string{}
 	var reasons []string
-	for _, balance := range v.balances {
+	for _, balance := range slices.SortedStableFunc(slices.Values(v.balances), byWorth) {
 		switch {
 		case balance.Amount == nil && unread[balance.Problem] == "":
 			unread[balance.Problem] = balance.Asset.Symbol
@@ -55,6 +57,12 @@ func (p *Panel) balancesCard(v balancesView) []fyne.CanvasObject {
 	}
 	parts := append(look.Parts(sums.header("Balances")), banner(look.Caution)(v.stale)...)
 	return look.Parts(look.Card(append(parts, look.Divided(rows...))...))
+}
+
+// byWorth puts the largest holding first, and those with no price last.
+func byWorth(a, b owner.Balance) int {
+	unpriced := big.NewRat(-1, 1)
+	return cmp.Or(b.USD, unpriced).Cmp(cmp.Or(a.USD, unpriced))
 }
 
 func balanceRow(balance owner.Balance, stale bool, sums *sums) fyne.CanvasObject {

@@ -34,13 +34,10 @@ func chartCard(v chartView) []fyne.CanvasObject {
 		return look.Fill(look.Column(4, look.Quiet(label).Sized(13), look.Figure(dollars(s.sum)).Sized(20).Toned(total), s.bars(up),
 			look.Row(4, look.Small(first).OneLine(), look.Fill(look.Small("Largest day "+dollars(s.largest)).Centred()), look.Small(last).OneLine())))
 	}
-	outcome := look.Good
-	if profit.sum.Sign() < 0 {
-		outcome = look.Bad
-	}
+	outcome := map[int]look.Tone{-1: look.Bad, 0: look.Ink, 1: look.Good}[profit.sum.Sign()]
 	caveat := look.Small("")
 	caveat.Say(v.caveat, look.Muted)
-	return look.Parts(look.Card(look.Columns(28, plot("Value traded", traded, look.Ink, look.Accent), plot("Realised profit and loss", profit, outcome, look.Good)), caveat))
+	return look.Parts(look.Card(look.Columns(28, plot("Value traded in 30 days", traded, look.Ink, look.Accent), plot("Realised profit and loss", profit, outcome, look.Good)), caveat))
 }
 
 // series is one figure by day. Its floats only place pixels.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"fyne.io/fyne/v2"
+	"github.com/ethereum/go-ethereum/common"
 
 	"chainwhisper/app/look"
 	"chainwhisper/signer/owner"
@@ -66,7 +67,7 @@ func sections(view sectionsView) []fyne.CanvasObject {
 		if len(section.Rows) > 0 {
 			rows := look.Column(7)
 			for _, row := range section.Rows {
-				rows.Objects = append(rows.Objects, look.Pair(row.Label, look.Body(view.value(row))))
+				rows.Objects = append(rows.Objects, look.Pair(row.Label, rowValue(view.value(row))))
 			}
 			parts = append(parts, rows)
 		}
@@ -75,6 +76,14 @@ func sections(view sectionsView) []fyne.CanvasObject {
 		}
 	}
 	return cards
+}
+
+// rowValue keeps an address on one line, in letters that are easy to compare.
+func rowValue(text string) fyne.CanvasObject {
+	if common.IsHexAddress(text) {
+		return look.Inset(0, 3, look.Code(text).Sized(11))
+	}
+	return look.Body(text)
 }
 
 // mainValue is as large as its length, and the number of sections to read, allow.

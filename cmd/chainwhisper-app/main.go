@@ -51,7 +51,7 @@ func run(background, paper bool) error {
 		return err
 	}
 	// The app runs all day with a small heap, so memory matters more than collector time.
-	debug.SetGCPercent(50)
+	debug.SetGCPercent(35)
 	// An agent can ask for the panel before there is one; the wish waits here.
 	wanted := make(chan struct{}, 1)
 	notice := notify.Start()
@@ -83,8 +83,12 @@ func run(background, paper bool) error {
 
 	icon := tray.New()
 	desktop.Lifecycle().SetOnStopped(icon.End)
-	return loop(desktop, func() {
-		running := app.Start(desktop, app.Options{Host: signer, ShowMenu: icon.Show, Notify: notice, Machine: machine(signer), Background: background})
+	var running *app.App
+	err = loop(desktop, func() {
+		running = app.Start(desktop, app.Options{
+			Host: signer, ShowMenu: icon.Show, Notify: notice, Machine: machine(signer), Background: background,
+			Rest: func() { go debug.FreeOSMemory() },
+		})
 		icon.Start()
 		go tray.WatchHost(func(present bool) { look.Post(func() { running.SetTrayHost(present) }) })
 		go func() {
@@ -93,6 +97,10 @@ func run(background, paper bool) error {
 			}
 		}()
 	})
+	if running != nil {
+		running.Close()
+	}
+	return err
 }
 
 // loop runs the UI thread until the app quits. GLFW panics if the display refuses it.
@@ -108,6 +116,7 @@ func loop(desktop fyne.App, start func()) (err error) {
 		}
 	}()
 	desktop.Run()
+	look.End()
 	return nil
 }
 
