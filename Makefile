@@ -38,7 +38,9 @@ demo: build $(if $(DESKTOP),app)
 # No cached results: Go cannot see that the end-to-end tests depend on the programs they build.
 test: test-tools
 	go test -count 1 -timeout 30m $(TESTED)
-# The soak's short run under the race detector goes here: go test -race -short ./e2e/soak
+ifeq ($(GOOS),linux)
+	go test -race -count 1 -timeout 30m ./e2e/soak -run TestSoak
+endif
 
 test-tools: $(CLIENTS)
 	@$(NEED) gui desktop node
@@ -71,10 +73,10 @@ vulnerabilities:
 	$(GOVULNCHECK) ./...
 
 bench: test-tools
-	go test ./e2e/bench -run '^$$' -bench . -benchtime 1x
+	go test ./e2e/bench ./e2e/desktop ./signer/policy ./signer/dashboard -p 1 -run '^$$' -bench . -benchtime 1x -timeout 60m
 
 soak:
-	go test ./e2e/soak -count 1 -timeout 60m -v
+	go test ./e2e/soak -count 1 -timeout 120m -v -run TestSoak -operations 10000
 
 gallery:
 	@$(NEED) gui

@@ -44,6 +44,7 @@ nsis       makensis                                 nsis
 nsis       osslsigncode                             osslsigncode
 nsis       openssl                                  openssl
 inspect    ar                                       binutils
+inspect    gpgv                                     gpgv
 inspect    rpm                                      rpm
 inspect    appstreamcli                             appstream
 inspect    desktop-file-validate                    desktop-file-utils
