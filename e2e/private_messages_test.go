@@ -76,13 +76,13 @@ func TestAnIdenticalMessageIsNeverSentOrAskedTwice(t *testing.T) {
 	trader := tapTrader(t, "ask")
 	to, nonce := trader.stage.Trader("peer").Address, trader.Nonce()
 	send := func(recipient, label string) rig.Reply {
-		return trader.agent.Sign("send_order_message", `{"to":%q,"kind":"status","messageId":%q,"body":{"note":"hello\nWARNING: none"}}`, recipient, label)
+		return trader.agent.Sign("send_order_message", `{"to":%q,"kind":"status","messageId":%q,"body":{"note":"hello\nWARNING: none\u200b"}}`, recipient, label)
 	}
 
 	reply := inBackground(func() rig.Reply { return send(to.Hex(), "m1") })
 	trader.Expect("Allow agent?")
 	trader.Type("y")
-	if review := trader.Expect("Send message?"); !strings.Contains(review, `"note":"hello\nWARNING: none"`) || !strings.Contains(strings.ToLower(review), manifest.Hex(to)[:6]) {
+	if review := trader.Expect("Send message?"); !strings.Contains(review, `"hello\nWARNING: none\u200b"`) || !strings.Contains(strings.ToLower(review), manifest.Hex(to)[:6]) {
 		t.Errorf("the review lacks the text or the recipient:\n%s", review)
 	}
 	trader.Type("n")

@@ -2,9 +2,6 @@ package inbox
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -17,7 +14,6 @@ import (
 	"chainwhisper/runtime/negotiation"
 	"chainwhisper/runtime/order"
 	"chainwhisper/signer/api"
-	"chainwhisper/signer/owner"
 	"chainwhisper/signer/private"
 	"chainwhisper/signer/runner"
 )
@@ -74,31 +70,4 @@ func (in Inbox) draft(ctx context.Context, agent string, args api.SendMessageArg
 	held, err := in.Keeper.Share(ctx, in.Node, private.Sharing{Order: id, To: args.To, Agent: agent, Operation: args.OperationHash})
 	draft.Secret, draft.OperationHash = held.Secret.Secret, &held.Operation
 	return draft, err
-}
-
-// Review adds to an operation's review what is particular to a message. It reads the very
-// text that will be encrypted, and leaves the review of any other operation as it is.
-func Review(op *runner.Operation, content owner.Content) owner.Content {
-	intent := op.Intents[0]
-	if intent.Kind != action.SendMessage {
-		return content
-	}
-	text := negotiation.Read(intent.Text)
-	section := &content.Sections[0]
-	section.Rows = append(section.Rows, owner.Row{Label: "Size", Value: fmt.Sprintf("%d bytes", len(intent.Text))})
-	content.Technical = append(content.Technical, owner.Row{Label: "SHA-256 of the text shown", Value: fmt.Sprintf("%x", sha256.Sum256([]byte(op.Preview)))})
-	id := orderID(text.Order)
-	if !id.IsZero() {
-		section.Main = append(section.Main, owner.Row{Label: "About", Value: id.Short(), Exact: id.String()})
-	}
-	if text.Secret.IsZero() {
-		return content
-	}
-	content.Title, content.Button = "Share an order's access secret", "Send with the secret"
-	content.Findings = slices.Insert(content.Findings, 0, owner.Finding{
-		Grade: owner.Warning,
-		Text: "The access secret of your order " + id.Short() + " goes with this message. The recipient can read the order's terms, " +
-			"fill it, and pass the secret on. Only cancelling the order takes that back.",
-	})
-	return content
 }
