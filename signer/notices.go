@@ -16,7 +16,8 @@ const quietSpell = time.Minute
 // notices tells the owner what happened without flooding: the first notice of a title is
 // shown at once, and those that follow within the quiet spell become one.
 type notices struct {
-	send func(owner.Notice)
+	send      func(owner.Notice)
+	simulated bool
 
 	mu      sync.Mutex
 	waiting map[string][]string
@@ -40,7 +41,11 @@ func (n *notices) show(title, body string) {
 		n.waiting = map[string][]string{}
 	}
 	n.waiting[title] = nil
-	go n.send(owner.Notice{Title: title, Body: body})
+	notice := owner.Notice{Title: title, Body: body}
+	if n.simulated {
+		notice.Title += " (SIMULATED)"
+	}
+	go n.send(notice)
 	time.AfterFunc(quietSpell, func() { n.flush(title) })
 }
 
@@ -55,6 +60,11 @@ func (n *notices) flush(title string) {
 	default:
 		n.show(title, fmt.Sprintf("%d more in the last minute. The latest: %s", len(bodies), bodies[len(bodies)-1]))
 	}
+}
+
+// inWords gives the reason for a fault without its message, which may hold a private amount.
+func inWords(code fault.Code) string {
+	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(string(code), string(autonomyPrefix)), "_", " ")) + "."
 }
 
 // sentence writes a fault and its next step for the owner.

@@ -59,7 +59,7 @@ func New(options Options) *Signer {
 		options.Now = time.Now
 	}
 	s := &Signer{Options: options, brakes: &brakes{directory: options.Network.Directory}, started: make(chan struct{})}
-	s.notices.send = options.Notify
+	s.notices.send, s.notices.simulated = options.Notify, options.Network.Manifest.Simulated
 	s.desk = &owner.Desk{
 		Simulated: options.Network.Manifest.Simulated, Timeout: options.Network.Config.ConfirmationTimeout,
 		Guard: guard{s}, Changed: s.changes.announce,
@@ -108,9 +108,8 @@ func (s *Signer) unlocked() (*session, error) {
 		return s.session, s.session.store.Err()
 	case s.problem != nil:
 		return nil, s.problem
-	case s.info == nil:
-		return nil, wallet.ErrNoWallet
 	}
+	// This is also the answer while the keychain is still being asked whether there is a wallet.
 	return nil, errLocked
 }
 

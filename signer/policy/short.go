@@ -120,7 +120,7 @@ func (r *resolution) readShortActions(named []string) (err error) {
 // apply turns a preset's shares into fixed amounts.
 func (r *resolution) apply(p preset) {
 	share := func(whole *big.Int, percent int64) *big.Int {
-		return amount.MulDivFloor(whole, big.NewInt(percent), big.NewInt(100))
+		return roundedDown(amount.MulDivFloor(whole, big.NewInt(percent), big.NewInt(100)))
 	}
 	market := market{r.context.Prices, r.context.Now}
 	worth := new(big.Int)
@@ -137,6 +137,12 @@ func (r *resolution) apply(p preset) {
 	r.suggest(openOrders.limit(), big.NewInt(p.openOrders))
 	r.suggest(actionsPerMinute.limit(), big.NewInt(p.actionsAMinute))
 	r.suggest(networkFeePerAction.limit(), big.NewInt(presetNetworkFee))
+}
+
+// roundedDown keeps four digits, so that the owner reads and edits 49,990 and not 49,999.99999992.
+func roundedDown(units *big.Int) *big.Int {
+	step := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(0, len(units.String())-4))), nil)
+	return new(big.Int).Sub(units, new(big.Int).Rem(units, step))
 }
 
 // held counts no private balance without the consent, since the agent reads the limits.

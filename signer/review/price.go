@@ -40,8 +40,11 @@ func priceRows(e action.Effects, trade action.Trade, prices *price.Snapshot) []o
 	unit := fmt.Sprintf(" %s per %s", quote.Asset, base.Asset)
 	rows := []owner.Row{{Label: label, Value: amount.Glance(rate) + unit, Exact: amount.Price(rate) + unit}}
 	if reference, err := prices.Reference(base.Asset, quote.Asset); err == nil {
-		rows = append(rows, owner.Row{Label: "Market", Value: fmt.Sprintf("%s (%s); %s",
-			amount.Glance(reference.Value), reference.Venue, against(trade, prices))})
+		verdict := against(trade, prices)
+		rows = append(rows, owner.Row{
+			Label: "Market price", Value: fmt.Sprintf("%s; %s", amount.Glance(reference.Value), verdict),
+			Exact: fmt.Sprintf("%s%s (%s); %s", amount.Price(reference.Value), unit, reference.Venue, verdict),
+		})
 	}
 	return rows
 }
