@@ -25,11 +25,13 @@ func demoCommand() *cobra.Command {
 		Short: "Watch scripted agents trade on a simulated chain, and approve a trade yourself",
 		Long: "You approve in the app's window if there is a desktop, else in the terminal; with neither,\n" +
 			"the demo approves by itself. It uses none of your settings and no real wallet.",
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
+		Args: func(command *cobra.Command, args []string) error {
 			if !slices.Contains(demoModes, mode) {
 				return errors.New("--mode must be one of " + strings.Join(demoModes, ", "))
 			}
+			return cobra.NoArgs(command, args)
+		},
+		RunE: func(command *cobra.Command, _ []string) error {
 			options.Desktop = mode == "auto" && display.Check() == nil
 			if mode == "terminal" || mode == "auto" && hasTerminal() {
 				options.In = os.Stdin
