@@ -43,7 +43,11 @@ func (d driver) DoFromGoroutine(f func(), _ bool) { d.queue <- f }
 func (d *desktop) Driver() fyne.Driver            { return d.driver }
 
 func (d *desktop) NewWindow(title string) fyne.Window {
-	d.windows[title] = &window{Window: d.App.NewWindow(title)}
+	// A window that is made again keeps its handle, as it is the same one to the owner.
+	if d.windows[title] == nil {
+		d.windows[title] = &window{}
+	}
+	d.windows[title].Window = d.App.NewWindow(title)
 	return d.windows[title]
 }
 
@@ -56,6 +60,7 @@ type window struct {
 
 func (w *window) Show()                      { w.open = true }
 func (w *window) Hide()                      { w.open = false }
+func (w *window) Close()                     { w.open = false }
 func (w *window) SetCloseIntercept(f func()) { w.close = f }
 
 // rig is the whole app on a fake signer, under a clock that moves only when told to.

@@ -70,7 +70,9 @@ type screen struct {
 
 // Panel is the main window. Use it on the UI thread.
 type Panel struct {
+	app     fyne.App
 	window  fyne.Window
+	size    fyne.Size
 	machine Machine
 	actions Actions
 
@@ -84,29 +86,33 @@ type Panel struct {
 	// exact is set while the owner wants amounts to the last digit.
 	exact bool
 
-	visible, pinned bool
-	screen          *screen
-	sidebar         *sidebar
-	body, notice    *fyne.Container
-	poll, fade      look.Timer
-	loadDue         bool
+	visible, pinned    bool
+	screen             *screen
+	sidebar            *sidebar
+	root, body, notice *fyne.Container
+	poll, fade         look.Timer
+	loadDue            bool
 }
 
 // New returns the panel, hidden. It builds nothing until it is first shown.
 func New(app fyne.App, machine Machine, actions Actions) *Panel {
-	p := &Panel{window: app.NewWindow(Title), machine: machine, actions: actions}
+	p := &Panel{app: app, machine: machine, actions: actions, size: fyne.NewSize(Width, Height)}
+	p.newWindow()
+	return p
+}
+
+// newWindow makes a window that takes no graphics memory until it is shown.
+func (p *Panel) newWindow() {
+	p.window = p.app.NewWindow(Title)
 	p.window.SetPadded(false)
 	p.window.SetCloseIntercept(p.Dismiss)
-	return p
+	p.window.Canvas().SetOnTypedKey(func(event *fyne.KeyEvent) { look.ScrollKey(p.screen.page, event.Name) })
 }
 
 func (p *Panel) build() {
 	p.sidebar, p.body, p.notice = newSidebar(p), look.Stack(), look.Stack()
 	p.notice.Hide()
-	p.window.SetContent(look.Fixed(620, 340, look.Columns(0, p.sidebar.root, look.Fill(look.Column(0, p.notice, look.Fill(p.body))))))
-	p.window.Resize(fyne.NewSize(Width, Height))
-	p.window.CenterOnScreen()
-	p.window.Canvas().SetOnTypedKey(func(event *fyne.KeyEvent) { look.ScrollKey(p.screen.page, event.Name) })
+	p.root = look.Fixed(620, 340, look.Columns(0, p.sidebar.root, look.Fill(look.Column(0, p.notice, look.Fill(p.body)))))
 }
 
 // Attach makes the panel show a signer, until ctx ends.
@@ -141,16 +147,26 @@ func (p *Panel) Refresh(state owner.State) {
 
 // Show opens the window where the owner left it.
 func (p *Panel) Show() {
-	p.visible = true
-	if p.screen == nil {
-		p.build()
-		p.home()
-	} else {
-		p.update()
-		p.load()
+	if !p.visible {
+		p.fillWindow()
 	}
 	p.window.Show()
 	p.window.RequestFocus()
+}
+
+func (p *Panel) fillWindow() {
+	p.visible = true
+	if p.root == nil {
+		p.build()
+	}
+	p.window.SetContent(p.root)
+	p.window.Resize(p.size)
+	p.window.CenterOnScreen()
+	if p.screen == nil {
+		p.home()
+	} else {
+		p.begin()
+	}
 }
 
 // SetPinned keeps the window from closing, for a desktop with no tray to come back through.
@@ -165,7 +181,12 @@ func (p *Panel) Dismiss() {
 	}
 	p.visible = false
 	p.poll.Stop()
-	p.window.Hide()
+	// Closing the window frees its GL context, which hiding it would not. The screen is kept.
+	closing := p.window
+	p.size = closing.Canvas().Size()
+	closing.Canvas().Unfocus()
+	p.newWindow()
+	closing.Close()
 }
 
 // home opens the first screen for the signer's phase.
@@ -189,9 +210,13 @@ func (p *Panel) open(next *screen) {
 	p.window.Canvas().Unfocus()
 	look.ShowIf(next.tab != "", p.sidebar.root)
 	look.Put(p.body, next.root)
+	p.begin()
+}
+
+func (p *Panel) begin() {
 	p.update()
-	if next.focus != nil {
-		p.window.Canvas().Focus(next.focus)
+	if p.visible && p.screen.focus != nil {
+		p.window.Canvas().Focus(p.screen.focus)
 	}
 	p.load()
 }
