@@ -48,7 +48,7 @@ func (r *recipe) bridge() error {
 	e.Receives = []Leg{{Asset: to, Amount: c.Amount}}
 	r.term("Portal fee now", manifest.COTI().Exact(quoted))
 	if c.FeeFromAmount() {
-		e.Receives[0].Amount = new(big.Int).Sub(c.Amount, e.Fee)
+		e.Receives[0].Amount, e.Uncapped = new(big.Int).Sub(c.Amount, e.Fee), true
 		r.warn("The fee comes out of the amount. This bridge cannot cap it, so it is checked just before signing.")
 	}
 	r.disclose("The wallet and the amount are public.")

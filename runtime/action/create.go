@@ -243,8 +243,11 @@ func (r *recipe) openHidden(o opening, method string, leading ...any) error {
 	if err != nil {
 		return err
 	}
+	if o.access == order.Direct {
+		r.disclose("The recipient is public.")
+	}
 	if !o.request.Asset.IsPrivate() {
-		r.disclose(fmt.Sprintf("Each fill's %s payment is public.", o.request.Asset))
+		r.disclose(fmt.Sprintf("Each fill's %s payment is public, and shows whoever knows the price how much was sold.", o.request.Asset))
 	}
 	r.disclose(operatorReads)
 	r.term("Fills", "Any size")

@@ -2,6 +2,7 @@ package action
 
 import (
 	"math/big"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -19,6 +20,23 @@ type Leg struct {
 	Confidential bool `json:"confidential,omitempty"`
 	// Unverified marks an amount that only the maker vouches for.
 	Unverified bool `json:"unverified,omitempty"`
+}
+
+// Sum adds legs to sums by asset. A sum is unknown, confidential or unverified if any amount in it is.
+func Sum(sums, legs []Leg) []Leg {
+	for _, leg := range legs {
+		i := slices.IndexFunc(sums, func(sum Leg) bool { return sum.Asset.Is(leg.Asset) })
+		if i < 0 {
+			sums = append(sums, leg)
+			continue
+		}
+		sum := Leg{Asset: leg.Asset, Confidential: sums[i].Confidential || leg.Confidential, Unverified: sums[i].Unverified || leg.Unverified}
+		if sums[i].Amount != nil && leg.Amount != nil {
+			sum.Amount = new(big.Int).Add(sums[i].Amount, leg.Amount)
+		}
+		sums[i] = sum
+	}
+	return sums
 }
 
 // Trade is a rate at which a part lets the wallet trade: Sell for at least Buy.
@@ -84,6 +102,10 @@ type Effects struct {
 	Exit bool `json:"exit,omitempty"`
 	// Unenforced is set when the chain does not guarantee the size of the payout.
 	Unenforced bool `json:"unenforced,omitempty"`
+	// MayClip is set when a hidden order may trade less than is offered to it, at the same price.
+	MayClip bool `json:"mayClip,omitempty"`
+	// Uncapped is set when the fee comes out of the payout, and the call cannot bound it.
+	Uncapped bool `json:"uncapped,omitempty"`
 	// Crossed is set when a recurring order would buy above the price at which it sells.
 	Crossed bool `json:"crossed,omitempty"`
 	// Route is set on a Privacy Portal action.

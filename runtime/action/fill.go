@@ -251,6 +251,7 @@ func (r *recipe) fillHidden(quote order.Quote) error {
 		return err
 	}
 	r.exchange(pay, get)
+	r.effects.MayClip = true
 	r.warn(mayBeClipped)
 	r.discloseLegs("Both wallets and both assets are public.", pay, get)
 	if !pay.Confidential && quote.Priced() {
@@ -302,7 +303,7 @@ func (r *recipe) fillRecurring(quote order.Quote) error {
 	r.discloseLegs("Both wallets, both assets and the price are public.", pay, get)
 	minimum := get.Amount
 	if !takesMinimum(quote) {
-		minimum, r.effects.Unenforced = new(big.Int), true
+		minimum, r.effects.Unenforced, r.effects.MayClip = new(big.Int), true, true
 		r.warn("The maker can change the price before this is mined, and a hidden private output has no minimum.")
 		r.warn("The order's inventory is hidden: the fill may be smaller, or not happen.")
 	}

@@ -166,9 +166,9 @@ func (s settlement) returned() []Leg {
 		if !leg.Confidential {
 			shown = s.number(settled, map[bool]string{true: "publicBaseAmount", false: "publicQuoteAmount"}[leg.Asset.Is(s.Effects.Pair[0])])
 		}
-		arrived := s.arrived(leg.Asset)
-		legs[i].Amount = cmp.Or(arrived, shown, leg.Amount)
-		legs[i].Confidential = leg.Confidential && (arrived == nil || leg.Asset.IsPrivate())
+		legs[i].Amount = cmp.Or(s.arrived(leg.Asset), shown, leg.Amount)
+		// A direct order's views hide a native or ERC-20 deposit, but its transactions do not.
+		legs[i].Confidential = leg.Confidential && leg.Asset.IsPrivate()
 	}
 	return legs
 }

@@ -4,7 +4,6 @@ package review
 
 import (
 	"fmt"
-	"math/big"
 	"slices"
 	"strconv"
 
@@ -72,31 +71,16 @@ func describeBatch(c *owner.Content, parts []action.Part) {
 	for i, part := range parts {
 		c.Sections[i].Heading = fmt.Sprintf("%d. %s", i+1, part.Effects.Title)
 		c.Sections[i].Rows, c.Sections[i].Main = slices.Concat(c.Sections[i].Main, c.Sections[i].Rows), nil
-		total.Spends = add(total.Spends, part.Effects.Spends)
-		total.Receives = add(total.Receives, part.Effects.Receives)
-		total.Returns = add(total.Returns, part.Effects.Returns)
+		total.Spends = action.Sum(total.Spends, part.Effects.Spends)
+		total.Receives = action.Sum(total.Receives, part.Effects.Receives)
+		total.Returns = action.Sum(total.Returns, part.Effects.Returns)
+		total.MayClip = total.MayClip || part.Effects.MayClip
+		total.Unenforced = total.Unenforced || part.Effects.Unenforced || part.Effects.Uncapped
 	}
 	c.Sections = slices.Insert(c.Sections, 0, owner.Section{Heading: "In all", Main: movements(total)})
 	c.Button = fmt.Sprintf("Run all %d", len(parts))
 	c.Notes = slices.Insert(c.Notes, 0, "The parts run one after another, not as one. If one fails, those before it stand, "+
 		"and of those after it only the ones that take an order off the market still run.")
-}
-
-// add sums legs by asset. A sum with an unknown amount in it is unknown.
-func add(sums, legs []action.Leg) []action.Leg {
-	for _, leg := range legs {
-		i := slices.IndexFunc(sums, func(sum action.Leg) bool { return sum.Asset.Is(leg.Asset) })
-		switch {
-		case i < 0:
-			sums = append(sums, leg)
-		case sums[i].Amount == nil || leg.Amount == nil:
-			sums[i].Amount = nil
-		default:
-			sums[i].Amount = new(big.Int).Add(sums[i].Amount, leg.Amount)
-			sums[i].Unverified = sums[i].Unverified || leg.Unverified
-		}
-	}
-	return sums
 }
 
 func section(e action.Effects, prices *price.Snapshot) owner.Section {
@@ -132,29 +116,42 @@ func section(e action.Effects, prices *price.Snapshot) owner.Section {
 
 // movements returns what leaves the wallet and what comes to it.
 func movements(e action.Effects) (rows []owner.Row) {
-	spend := "You pay"
-	if e.Opens || e.Kind == action.Edit {
-		spend = "You deposit"
-	}
-	for _, leg := range e.Spends {
-		rows = append(rows, amountRow(spend, leg))
-	}
-	for _, leg := range e.Receives {
-		label := "You receive at least"
-		if leg.Unverified || e.Unenforced {
-			label = "You should receive"
+	list := func(label string, legs ...action.Leg) {
+		for _, leg := range legs {
+			// An edit has a leg for each amount that the owner could have typed.
+			if e.Kind != action.Edit || leg.Amount == nil || leg.Amount.Sign() != 0 {
+				rows = append(rows, amountRow(label, leg))
+			}
 		}
-		rows = append(rows, amountRow(label, leg))
 	}
+	spend, receive := movementLabels(e)
+	list(spend, e.Spends...)
+	list(receive, e.Receives...)
 	for _, trade := range e.Trades {
+		if trade.Standing && !e.Opens {
+			list("On offer afterwards", trade.Exposure)
+		}
 		if trade.Standing && !e.Recurring {
-			rows = append(rows, amountRow("You get if it all fills", trade.Buy))
+			list("You get if it all fills", trade.Buy)
 		}
 	}
-	for _, leg := range e.Returns {
-		rows = append(rows, amountRow("Comes back to you", leg))
-	}
+	list("Comes back to you", e.Returns...)
 	return rows
+}
+
+// movementLabels promises no more than the chain does.
+func movementLabels(e action.Effects) (spend, receive string) {
+	spend, receive = "You pay", "You receive at least"
+	switch {
+	case e.Opens || e.Kind == action.Edit:
+		spend = "You deposit"
+	case e.MayClip:
+		spend, receive = "You pay at most", "For all that, you get"
+	}
+	if e.Unenforced || e.Uncapped || slices.ContainsFunc(e.Receives, func(leg action.Leg) bool { return leg.Unverified }) {
+		receive = "You should receive"
+	}
+	return spend, receive
 }
 
 func amountRow(label string, leg action.Leg) owner.Row {
