@@ -32,8 +32,8 @@ func (s *session) gather(ctx context.Context, intents []action.Intent, watch []o
 	priced := false
 	for _, in := range intents {
 		contracts = append(contracts, in.Contracts()...)
-		// Winding an order down must not wait for a price feed.
-		priced = priced || slices.Contains(action.Plannable, in.Kind) && !in.WindsDown()
+		// Leaving our own order must not wait for a price feed. A policy values the fees of all else.
+		priced = priced || slices.Contains(action.Plannable, in.Kind) && !in.Leaves()
 	}
 	var err error
 	d.Facts, err = action.Gather(ctx, s.node, intents, func(b *node.Batch) {

@@ -43,6 +43,8 @@ func progress(op *runner.Operation) owner.Progress {
 	switch t := op.Pending(); {
 	case op.Ended() && op.Fault != nil:
 		p.Failed, p.Text = true, owner.Sentence(op.Fault.Message)
+	case op.Ended() && shortfall(op) != "":
+		p.Failed, p.Text = true, owner.Sentence(shortfall(op))+" Autonomy is paused."+received(op)
 	case op.Ended():
 		p.Text = "Done." + received(op)
 	case t != nil && op.Status == runner.Uncertain:
@@ -51,6 +53,16 @@ func progress(op *runner.Operation) owner.Progress {
 		p.Step, p.Text = p.Step-1, "Waiting for "+stepNames[op.Parts()[t.Part].Steps[t.Step].Role]+" to be mined…"
 	}
 	return p
+}
+
+// shortfall says how the first part that fell short did so, or is "".
+func shortfall(op *runner.Operation) string {
+	for _, result := range op.Results {
+		if result.Outcome != nil && result.Outcome.Shortfall != "" {
+			return result.Outcome.Shortfall
+		}
+	}
+	return ""
 }
 
 func received(op *runner.Operation) string {

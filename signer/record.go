@@ -63,7 +63,8 @@ func (s *session) recordPart(tx *store.Tx, op *runner.Operation, part action.Par
 	}
 	switch e.Kind {
 	case action.Fill:
-		errs = append(errs, counterparties.Put(tx, s.blinded(e.Counterparty[:]), true))
+		// A maker who paid short stays a stranger.
+		errs = append(errs, counterparties.Put(tx, s.blinded(e.Counterparty[:]), outcome.Shortfall == ""))
 	case action.Onboard:
 		err := s.private.FinishOnboarding(tx, op.Transactions[len(op.Transactions)-1].Mined.Receipt.Logs)
 		if errors.Is(err, private.ErrNoShares) {
@@ -84,20 +85,18 @@ func (s *session) Changed(op *runner.Operation) {
 	if op.PolicyID != "" {
 		s.watch.touch(op.PolicyID)
 	}
-	for _, result := range op.Results {
-		if result.Outcome != nil && result.Outcome.Shortfall != "" {
-			s.notices.post("Check a trade", op.Summary+": "+result.Outcome.Shortfall+". Autonomy is paused.")
-			if err := s.engage(hold.Pause, worseThanAuthorised); err != nil {
-				slog.Error("cannot store a pause", "error", err)
-			}
+	if worse := shortfall(op); worse != "" {
+		s.notices.post("Check a trade", op.Summary+": "+worse+". Autonomy is paused.")
+		if err := s.engage(hold.Pause, worseThanAuthorised); err != nil {
+			slog.Error("cannot store a pause", "error", err)
 		}
 	}
 	switch {
 	case op.Agent == "" || op.Status == runner.Declined:
 	case isDenial(op):
-		s.notices.post("A policy denied an action", op.Summary+": "+string(op.Fault.Code))
+		s.notices.post("A policy denied an action", op.Summary+": "+inWords(op.Fault.Code))
 	case op.Fault != nil:
-		s.notices.post("An action did not complete", op.Summary+": "+string(op.Fault.Code))
+		s.notices.post("An action did not complete", op.Summary+": "+inWords(op.Fault.Code))
 	case op.PolicyID != "":
 		s.notices.post("An agent traded under a policy", op.Summary)
 	case !onScreen:

@@ -58,10 +58,12 @@ func (s *session) reportSetup(op *runner.Operation, r *api.Operation) {
 
 func (s *session) reportResults(op *runner.Operation, r *api.Operation) {
 	protocolFees := new(big.Int)
+	var paid, received []action.Leg
 	for i, result := range op.Results {
 		r.Parts = append(r.Parts, s.reportPart(op.Parts()[i], result))
 		if outcome := result.Outcome; outcome != nil {
 			protocolFees.Add(protocolFees, outcome.Fee)
+			paid, received = action.Sum(paid, outcome.Paid), action.Sum(received, outcome.Received)
 			if outcome.MessageID != nil {
 				r.MessageID = outcome.MessageID.String()
 			}
@@ -71,7 +73,7 @@ func (s *session) reportResults(op *runner.Operation, r *api.Operation) {
 	case op.Status == runner.Completed && len(r.Parts) == 1:
 		r.Result, r.Parts = &r.Parts[0], nil
 	case op.Status == runner.Completed:
-		r.Result = &api.Result{Action: "batch", Status: r.Status}
+		r.Result = &api.Result{Action: "batch", Status: r.Status, Paid: disclosed(paid), Received: disclosed(received)}
 	case len(r.Parts) == 1:
 		r.Parts = nil
 	}
