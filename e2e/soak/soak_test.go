@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -171,6 +172,10 @@ func summarise(t *testing.T, attempts []attempt, kills int) {
 	endings, completed := map[string]int{}, 0
 	for _, a := range attempts {
 		endings[a.status+" "+a.kind]++
+		// Nobody else trades here, so only our own operations could have got in each other's way.
+		if strings.Contains(a.kind, "REVERTED") {
+			t.Errorf("%s (%s) reverted", a.id, a.kind)
+		}
 		if a.status == "completed" {
 			completed++
 		}

@@ -110,10 +110,10 @@ func (run *Run) perform() (err error) {
 		}
 	}
 	// A transaction that is already out is settled whatever has happened since.
-	if run.Op.Pending() != nil {
-		run.runner.tokens.join(run, run.Op.Parts())
-	} else if _, err := run.HoldTokens(run.Op.Parts(), 0); err != nil {
-		return err
+	if run.Op.Pending() == nil {
+		if _, err := run.HoldTokens(run.Op.Parts(), 0); err != nil {
+			return err
+		}
 	}
 	return run.performParts()
 }

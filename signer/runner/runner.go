@@ -91,8 +91,15 @@ func (r *Runner) Resume() error {
 	ops, err := r.unfinished()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, op := range ops {
-		r.start(op)
+	runs := make([]*Run, len(ops))
+	for i, op := range ops {
+		// An operation that is half done has its tokens back before any worker can claim them.
+		if runs[i] = newRun(r, op); op.Pending() != nil {
+			r.tokens.join(runs[i], op.Parts())
+		}
+	}
+	for _, run := range runs {
+		r.start(run)
 	}
 	return err
 }
@@ -129,21 +136,22 @@ func (r *Runner) Submit(op *Operation) (*Operation, error) {
 	if err := r.Store.Update(func(tx *store.Tx) error { return save(tx, op) }); err != nil {
 		return nil, err
 	}
-	return r.start(op).Snapshot(), nil
+	run := newRun(r, op)
+	r.start(run)
+	return run.Snapshot(), nil
 }
 
-func (r *Runner) start(op *Operation) *Run {
-	run := newRun(r, op)
-	r.live[op.ID] = run
+func (r *Runner) start(run *Run) {
+	id := run.Op.ID
+	r.live[id] = run
 	r.workers.Go(func() {
 		run.work()
 		r.mu.Lock()
-		delete(r.live, op.ID)
+		delete(r.live, id)
 		r.mu.Unlock()
 		close(run.done)
 		r.Authority.Changed(run.Snapshot())
 	})
-	return run
 }
 
 func (r *Runner) running(id string) *Run {
