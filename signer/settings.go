@@ -77,6 +77,8 @@ func (s *session) firstSettings(ctx context.Context) (settings, error) {
 	if proposed := s.proposedRPCURL(first); proposed != "" {
 		content := settingsReview(owner.Row{Label: "Node", Value: shownURL(proposed)})
 		content.Title, content.Button = "Use the node from your configuration?", "Use this node"
+		content.Findings = []owner.Finding{{Grade: owner.Warning, Text: "This address comes from a settings file or a variable, " +
+			"which other programs can change. Use it only if you set it yourself."}}
 		content.Notes = append(content.Notes, "Decline to use the public COTI node instead.")
 		if err := s.confirm(ctx, "", content); err == nil {
 			first.RPCURL = proposed

@@ -120,7 +120,8 @@ func (g *grader) counterparty(e action.Effects) {
 	case g.Known == nil:
 		g.add(owner.Warning, "Whether you have dealt with %s before could not be checked.", e.Counterparty.Hex())
 	case !g.Known(e.Counterparty):
-		g.add(owner.Warning, "This is your first dealing with %s.", e.Counterparty.Hex())
+		address := e.Counterparty.Hex()
+		g.add(owner.Warning, "This is your first dealing with %s…%s.", address[:6], address[len(address)-4:])
 	}
 }
 
