@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/zalando/go-keyring"
+
 	"chainwhisper/e2e/rig"
 	"chainwhisper/runtime/version"
 	"chainwhisper/sandbox/agent"
@@ -97,9 +99,15 @@ func checkSharedFiles(t *testing.T, prefix string) {
 	t.Helper()
 	share := filepath.Join(prefix, "share")
 	run(t, exec.Command("desktop-file-validate", filepath.Join(share, "applications", "desktop.chainwhisper.app.desktop")))
-	// The project has no address of its own to give as a home page.
-	run(t, exec.Command("appstreamcli", "validate", "--no-net", "--override", "url-homepage-missing=info",
-		filepath.Join(share, "metainfo", "desktop.chainwhisper.app.metainfo.xml")))
+	// Newer validators fail a missing home page, and the project has none yet; so the findings count, not the status.
+	report, _ := exec.Command("appstreamcli", "validate", "--no-net", "--no-color",
+		filepath.Join(share, "metainfo", "desktop.chainwhisper.app.metainfo.xml")).CombinedOutput()
+	wantText(t, string(report), "Validation")
+	for line := range strings.Lines(string(report)) {
+		if (strings.HasPrefix(line, "E:") || strings.HasPrefix(line, "W:")) && !strings.Contains(line, "url-homepage-missing") {
+			t.Errorf("AppStream: %s", line)
+		}
+	}
 	wantText(t, read(t, share, "icons/hicolor/512x512/apps/chainwhisper.png"), "PNG")
 	for _, completion := range []string{"bash-completion/completions/chainwhisper", "zsh/site-functions/_chainwhisper", "fish/vendor_completions.d/chainwhisper.fish"} {
 		wantText(t, read(t, share, completion), "__complete")
@@ -138,12 +146,17 @@ func call(t *testing.T, command *exec.Cmd, tool, arguments string) rig.Reply {
 	return rig.Reply{Reply: reply}
 }
 
+type noKeychain struct{}
+
+func (noKeychain) Get(_, _ string) (string, error) { return "", keyring.ErrUnsupportedPlatform }
+func (noKeychain) Set(_, _, _ string) error        { return keyring.ErrUnsupportedPlatform }
+
 // createWallet gives the owner a wallet in a file, which stays locked and so reaches no node.
 func createWallet(t *testing.T, home *rig.Home) (address string) {
 	t.Helper()
 	candidate, err := wallet.Generate()
 	rig.Check(t, err)
-	key, err := wallet.NewVault(home.State, nil).Create(t.Context(), candidate, "a test's passphrase", wallet.InFile)
+	key, err := wallet.NewVault(home.State, noKeychain{}).Create(t.Context(), candidate, "a test's passphrase", wallet.InFile)
 	rig.Check(t, err)
 	return key.Address().Hex()
 }
