@@ -11,6 +11,7 @@ import (
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/envelope"
 	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/negotiation"
 	"chainwhisper/signer/api"
 	"chainwhisper/signer/runner"
 )
@@ -84,7 +85,7 @@ func (s *session) openPlan(plans *envelope.Box[[]action.Intent], c caller, id st
 	forbidden := func(in action.Intent) bool {
 		return in.Wallet != s.key.Address() || !slices.Contains(action.Plannable, in.Kind)
 	}
-	if len(plan.Payload) == 0 || slices.ContainsFunc(plan.Payload, forbidden) || strings.HasPrefix(id, ownerPrefix) || strings.HasPrefix(id, "message-") {
+	if len(plan.Payload) == 0 || slices.ContainsFunc(plan.Payload, forbidden) || strings.HasPrefix(id, ownerPrefix) || strings.HasPrefix(id, negotiation.OperationPrefix) {
 		return nil, fault.New(fault.EnvelopeInvalid, "the plan asks for something that an agent cannot plan").Then("Prepare the action again.")
 	}
 	summary := strings.ReplaceAll(string(plan.Payload[0].Kind), "_", " ")

@@ -32,12 +32,7 @@ func (s *session) sendMessage(ctx context.Context, c caller, args api.SendMessag
 	if known != nil && known.Status != runner.NeedsPrivateInput {
 		op = known
 	}
-	report, err := s.submit(ctx, c, op, tool.MaxWait)
-	if report.Error != nil && report.NextPollingIntervalMs == nil {
-		// A decline and a timeout are as final as a revert, so that repeating a call cannot nag the owner.
-		report.Error.Next = "This exact message is never tried again. For another attempt, use a new messageId."
-	}
-	return report, err
+	return s.submit(ctx, c, op, tool.MaxWait)
 }
 
 func (s *session) listMessages(ctx context.Context, c caller, args api.ListMessagesArgs) (api.Untrusted[api.MessagePage], error) {

@@ -2,11 +2,13 @@ package signer
 
 import (
 	"math/big"
+	"strings"
 
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/link"
 	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/negotiation"
 	"chainwhisper/runtime/order"
 	"chainwhisper/signer/api"
 	"chainwhisper/signer/runner"
@@ -39,6 +41,10 @@ func (s *session) report(op *runner.Operation) api.Operation {
 	if !op.Ended() {
 		r.NextPollingIntervalMs = new(pollingIntervalMs)
 		return r
+	}
+	if r.Error != nil && strings.HasPrefix(op.ID, negotiation.OperationPrefix) {
+		// A decline and a timeout are as final as a revert, so that repeating a call cannot nag the owner.
+		r.Error.Next = "This exact message is never tried again. For another attempt, use a new messageId."
 	}
 	s.reportResults(op, &r)
 	return r

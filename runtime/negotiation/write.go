@@ -80,6 +80,9 @@ func (o Outgoing) Reveal() string { return *o.text }
 // Format prints the preview.
 func (o Outgoing) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, o.Preview) }
 
+// OperationPrefix starts the id of every operation that sends a message.
+const OperationPrefix = "message-"
+
 // Operation returns the local idempotency key: the same content to the same
 // recipient gives the same id and hash, whenever it is written.
 func (o Outgoing) Operation(wallet, contract, recipient common.Address) (id string, hash common.Hash) {
@@ -90,7 +93,7 @@ func (o Outgoing) Operation(wallet, contract, recipient common.Address) (id stri
 		Recipient   common.Address `json:"recipient"`
 		ContentHash common.Hash    `json:"messageContentHash"`
 	}{"cw.message/1", wallet, contract, recipient, o.contentHash})
-	return fmt.Sprintf("message-%x", hash[:8]), hash
+	return fmt.Sprintf("%s%x", OperationPrefix, hash[:8]), hash
 }
 
 // canonicalHash hashes a value's JSON with its keys sorted at every level.
