@@ -54,7 +54,7 @@ func (h *Home) ScaledDesktop(t testing.TB, scale int) *Desktop {
 	socket, configFile := filepath.Join(runtime, "bus"), filepath.Join(runtime, "bus.conf")
 	Check(t, os.WriteFile(configFile, fmt.Appendf(nil, busConfig, socket), 0o600))
 	h.Env = append(h.Env, "DISPLAY=:"+strings.TrimSpace(screen.Stdout.String()), "XDG_RUNTIME_DIR="+runtime,
-		"DBUS_SESSION_BUS_ADDRESS=unix:path="+socket, "NO_AT_BRIDGE=1", "FYNE_SCALE="+strconv.Itoa(scale))
+		"DBUS_SESSION_BUS_ADDRESS=unix:path="+socket, "NO_AT_BRIDGE=1", "FYNE_THEME=light", "FYNE_SCALE="+strconv.Itoa(scale))
 	Start(t, h.System("dbus-daemon", "--nofork", "--config-file", configFile))
 	Eventually(t, "the session bus", func() bool {
 		d.bus, err = dbus.Connect("unix:path=" + socket)

@@ -59,10 +59,25 @@ type menuNode struct {
 	Children   []dbus.Variant
 }
 
-func trayName(pid int) string { return fmt.Sprintf("org.kde.StatusNotifierItem-%d-1", pid) }
+const trayNameFormat = "org.kde.StatusNotifierItem-%d-1"
+
+func trayName(pid int) string { return fmt.Sprintf(trayNameFormat, pid) }
 
 func (d *Desktop) trayMenu(pid int) dbus.BusObject {
 	return d.bus.Object(trayName(pid), "/StatusNotifierItem/menu")
+}
+
+// TrayApp returns the process id of the app that has a tray icon, or 0.
+func (d *Desktop) TrayApp() (pid int) {
+	d.t.Helper()
+	var names []string
+	Check(d.t, d.bus.BusObject().Call("org.freedesktop.DBus.ListNames", 0).Store(&names))
+	for _, name := range names {
+		if _, err := fmt.Sscanf(name, trayNameFormat, &pid); err == nil {
+			return pid
+		}
+	}
+	return 0
 }
 
 // TrayIcon returns the icon that the app gives the tray host, as rows of alpha, red, green and blue.

@@ -1,0 +1,225 @@
+//go:build linux
+
+package desktop
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"image"
+	"math/big"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"chainwhisper/app/review"
+	"chainwhisper/e2e/rig"
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/signer/runner"
+	"chainwhisper/signer/store"
+	"chainwhisper/signer/wallet"
+)
+
+// Run the benchmarks with -benchtime 1x. Each reports its own figures, not a time for the whole.
+
+// idleSpell covers a round of each of the app's periodic readings.
+const idleSpell = 32 * time.Second
+
+// processorTime returns what the app has used so far, in user and system mode.
+func (o *owner) processorTime() time.Duration {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", o.app.PID()))
+	rig.Check(o.t, err)
+	var ticks int
+	for _, field := range strings.Fields(string(stat[bytes.LastIndexByte(stat, ')'):]))[12:14] {
+		n, err := strconv.Atoi(field)
+		rig.Check(o.t, err)
+		ticks += n
+	}
+	return time.Duration(ticks) * 10 * time.Millisecond
+}
+
+func (o *owner) reportIdle(b *testing.B) {
+	before := o.processorTime()
+	time.Sleep(idleSpell)
+	b.ReportMetric(100*float64(o.processorTime()-before)/float64(idleSpell), "%-of-a-core")
+	o.reportMemory(b)
+}
+
+func (o *owner) reportMemory(b *testing.B) {
+	b.ReportMetric(float64(rig.Memory(b, o.app.PID(), "VmRSS"))/(1<<20), "MiB")
+	b.ReportMetric(0, "ns/op")
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+
+// withWallet returns an owner who has stored a mainnet wallet and quit.
+func withWallet(t testing.TB, finish func(window)) *owner {
+	o := newOwner(t)
+	o.useOwnNode()
+	o.StartTray()
+	o.StartKeyring()
+	o.launch()
+	w := o.importKey(newKey(t))
+	w.sees("Choose a passphrase", "start unattended")
+	finish(w)
+	o.quit()
+	return o
+}
+
+// BenchmarkIdle has the targets of under 2% of a core, and at most 50 MiB before the first window.
+func BenchmarkIdle(b *testing.B) {
+	o := withWallet(b, func(w window) {
+		w.clickOn("Use no passphrase")
+		w.sees("take everything")
+		w.next()
+		w.agreeToOwnNode()
+	})
+	o.launch("--background")
+	o.status("Manual approval")
+	b.Run("before the first window", o.reportIdle)
+	o.tray("Open ChainWhisper")
+	o.panel().sees("Balances stale")
+	b.Run("with the panel open", o.reportIdle)
+	o.tray("Paper trading")
+	o.panel().sees("Pretend money", "Connected")
+	b.Run("paper trading", o.reportIdle)
+}
+
+// BenchmarkReviews has the targets of at most 180 MiB after unlocking and 100 reviews, and of
+// 500 ms from a request to its review. A trade needs a chain, so on mainnet the reviews ask
+// about a new agent. On paper they are swaps, and the memory includes the embedded chain.
+func BenchmarkReviews(b *testing.B) {
+	o := withWallet(b, window.choosePassphrase)
+	o.launch()
+	o.panel().sees("Locked")
+	o.panel().enter(passphrase)
+	o.panel().sees("Key in the keychain")
+	agent := o.Agent(b, "desk")
+	b.Run("unlocked", func(b *testing.B) { o.reportMemory(b) })
+	b.Run("mainnet", func(b *testing.B) {
+		o.hundredReviews(b, func(int) func() {
+			return func() { agent.Sign("request_autonomy", `{"proposal":%s}`, busyPolicy).Want("allowed", "false") }
+		})
+	})
+	o.tray("Paper trading")
+	o.awaitPaper()
+	first := sell(agent, "1")
+	agent.Submit(first, "")
+	o.allowAgent()
+	o.review("You pay").decline()
+	agent.Await(first)
+	b.Run("paper", func(b *testing.B) {
+		o.hundredReviews(b, func(i int) func() {
+			id := sell(agent, strconv.Itoa(100+i))
+			return func() { agent.Execute(id, "").Want("status", "declined") }
+		})
+	})
+}
+
+// hundredReviews declines a hundred requests. Each is timed from the agent's call until the
+// screen shows the review's buttons.
+func (o *owner) hundredReviews(b *testing.B, prepare func(i int) (request func())) {
+	var delays []time.Duration
+	var button *image.RGBA
+	for i := range 100 {
+		o.awaitNoReview()
+		request, answered := prepare(i), make(chan struct{})
+		asked := time.Now()
+		go func() {
+			defer close(answered)
+			request()
+		}()
+		if button == nil {
+			at := o.review("Decline").corner(review.DeclineRight, review.ButtonsUp)
+			button = o.Picture(image.Rectangle{at, at}.Inset(-20))
+		} else {
+			rig.Eventually(o.t, "the review", func() bool { return bytes.Equal(o.Picture(button.Rect).Pix, button.Pix) })
+			delays = append(delays, time.Since(asked))
+		}
+		o.review().Close()
+		<-answered
+	}
+	slices.Sort(delays)
+	b.ReportMetric(milliseconds(delays[len(delays)/2]), "median-ms")
+	b.ReportMetric(milliseconds(delays[len(delays)-1]), "slowest-ms")
+	o.reportMemory(b)
+}
+
+// BenchmarkPanel has the target that a long history makes no difference.
+func BenchmarkPanel(b *testing.B) {
+	for _, past := range []int{10, 100_000} {
+		b.Run(fmt.Sprint(past, " operations"), func(b *testing.B) {
+			trader := rig.Sandbox(b).Chain.Join()
+			trader.Stop()
+			addPast(b, trader.State, past)
+			o := newOwner(b)
+			o.UseState(trader.State)
+			o.StartTray()
+			rig.Program(b, "chainwhisper-app")
+			started := time.Now()
+			o.launch("--background")
+			o.status("Manual approval")
+			b.ReportMetric(milliseconds(time.Since(started)), "start-ms")
+			o.Notifications()
+			b.ReportMetric(milliseconds(o.untilDrawn(func() { o.tray("Open ChainWhisper") })), "open-ms")
+			w := o.panel()
+			tab, _ := w.sees("Connected", "Activity").find("Activity")
+			o.Point(tab)
+			b.ReportMetric(milliseconds(o.untilDrawn(func() { o.Tool("xdotool", "click", "1") })), "history-ms")
+			w.sees("Sell USDC.e for COTI")
+			o.reportMemory(b)
+		})
+	}
+}
+
+// untilDrawn returns the time from an act to the last change of the screen that follows it.
+func (o *owner) untilDrawn(act func()) (took time.Duration) {
+	const quiet = 2 * time.Second
+	last, start := o.still(func() image.Rectangle { return rig.WholeScreen }), time.Now()
+	act()
+	rig.Eventually(o.t, "the screen to change and settle", func() bool {
+		if now := o.Picture(rig.WholeScreen); !bytes.Equal(now.Pix, last.Pix) {
+			last, took = now, time.Since(start)
+		}
+		return took > 0 && time.Since(start) > took+quiet
+	})
+	return took
+}
+
+// addPast writes finished swaps straight into a sandbox wallet's store, since running them would take an hour.
+func addPast(t testing.TB, directory string, count int) {
+	const (
+		arrivals   = store.Table[string]("arrivals")
+		operations = store.Table[*runner.Operation]("operations")
+	)
+	key, err := wallet.Throwaway(directory)
+	rig.Check(t, err)
+	records, err := store.Open(filepath.Join(wallet.Folder(directory, key.Address()), "store.db"), key.StoreKey())
+	rig.Check(t, err)
+	swap := runner.Operation{Agent: "desk", Summary: "Sell USDC.e for COTI", Status: runner.Completed, Results: []runner.Result{{Outcome: &action.Outcome{
+		Paid:     []action.Leg{{Asset: manifest.MustAsset("USDC.e"), Amount: big.NewInt(50_000)}},
+		Received: []action.Leg{{Asset: manifest.COTI(), Amount: big.NewInt(1e18)}}, Fee: new(big.Int),
+	}}}}
+	for left := count; left > 0; {
+		rig.Check(t, records.Update(func(tx *store.Tx) (err error) {
+			for range min(left, 2000) {
+				if swap.Seq, err = arrivals.Next(tx); err != nil {
+					return err
+				}
+				swap.ID, swap.PlannedAt = fmt.Sprint("past-", swap.Seq), time.Now().Add(-time.Duration(left)*time.Minute)
+				swap.FinishedAt = swap.PlannedAt
+				left--
+				if err := errors.Join(arrivals.Put(tx, store.Number(swap.Seq), swap.ID), operations.Put(tx, swap.ID, &swap)); err != nil {
+					return err
+				}
+			}
+			return nil
+		}))
+	}
+	rig.Check(t, records.Close())
+}
