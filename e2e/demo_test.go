@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -47,15 +47,17 @@ func demoHome(t *testing.T) commandLine {
 	return cli
 }
 
-// programsIn names those of our programs that run in a folder.
-func programsIn(folder string) (names []string) {
+// programsIn names those of our programs that run in a folder, by process id.
+func programsIn(folder string) map[int]string {
+	names := map[int]string{}
 	processes, _ := filepath.Glob("/proc/[0-9]*") // The pattern is valid.
 	for _, process := range processes {
 		if directory, _ := os.Readlink(process + "/cwd"); directory != folder {
 			continue
 		}
 		if program, _ := os.Readlink(process + "/exe"); strings.HasPrefix(filepath.Base(program), "chainwhisper") {
-			names = append(names, filepath.Base(program))
+			pid, _ := strconv.Atoi(filepath.Base(process))
+			names[pid] = filepath.Base(program)
 		}
 	}
 	return names
@@ -225,7 +227,6 @@ func TestDemoAsksInTheAppsWindow(t *testing.T) {
 	rig.Eventually(t, "the trade", func() bool {
 		if desktop.Shows(review.Title) {
 			desktop.ClickAt(window.At(-review.ApproveRight, -review.ButtonsUp))
-			desktop.Screenshot("demo")
 		}
 		return terminal.Exited() || strings.Contains(terminal.Stdout.String(), "Balances")
 	})
@@ -237,9 +238,15 @@ func TestDemoAsksInTheAppsWindow(t *testing.T) {
 
 	terminal = cli.inTerminal("demo")
 	desktop.Window(review.Title)
-	if running := programsIn(cli.Folder); !slices.Contains(running, "chainwhisper-app") {
-		t.Errorf("running: %v", running)
+	for pid, name := range programsIn(cli.Folder) {
+		if name == "chainwhisper-app" {
+			desktop.ClickTray(pid, "Quit")
+		}
 	}
+	terminal.ends(0).has("You closed the app").capture(`USDC\.e +100,000 +100,000 +0`)
+
+	terminal = cli.inTerminal("demo")
+	desktop.Window(review.Title)
 	terminal.answer("In the app's window", "\x03")
 	terminal.ends(130)
 }

@@ -41,7 +41,8 @@ type braked struct {
 	App       api.Presence `json:"app"`
 	Simulated bool         `json:"simulated"`
 
-	paper bool
+	directory string
+	paper     bool
 }
 
 func setBrake(ctx context.Context, kind hold.Kind) (braked, error) {
@@ -60,7 +61,7 @@ func setBrake(ctx context.Context, kind hold.Kind) (braked, error) {
 	if presence == api.Running {
 		b.Simulated = result.Simulated
 	}
-	b.paper = where.Paper && b.Simulated
+	b.directory, b.paper = where.Config.Directory, where.Paper && b.Simulated
 	return b, nil
 }
 
@@ -72,7 +73,7 @@ func (b braked) String() string {
 	text += "\nOpen orders can still be filled, and a transaction that was already signed can still be mined."
 	switch b.App {
 	case api.NotRunning:
-		text += "\nThe app is not running; this holds when it starts."
+		text += "\nNo app is running on " + b.directory + "; this holds when one starts there."
 	case api.NotAnswering:
 		text += "\nThe app is not answering; this holds before it next signs."
 	}
