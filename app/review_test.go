@@ -193,6 +193,14 @@ func TestOnlyWhatWasRevisedCanBeApproved(t *testing.T) {
 	})
 }
 
+func TestLimitsAreOneClickAway(t *testing.T) {
+	inTray(t, func(r *rig) {
+		r.ask(policy())
+		r.review.press("Change the limits")
+		r.expect(r.review.Canvas().Focused() == all[*look.Entry](r.review)[0], "the first limit has the focus")
+	})
+}
+
 func TestWaitingRequestTakesOverFromOneInProgress(t *testing.T) {
 	inTray(t, func(r *rig) {
 		r.ask(swap())

@@ -165,7 +165,7 @@ func indented(object fyne.CanvasObject) fyne.CanvasObject {
 }
 
 func (s *sums) flow(sign, sum string, tone look.Tone) fyne.CanvasObject {
-	part := s.add(look.Body(sign+sum).Right(), tone)
+	part := s.add(look.Body(sign+strings.ReplaceAll(sum, " and ", "\n"+sign)).Right(), tone)
 	look.ShowIf(sum != "", part)
 	return part
 }

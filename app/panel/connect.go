@@ -92,7 +92,7 @@ func (p *Panel) clientRow(status connect.Status, programs connect.Programs, back
 	}
 	register := func() (connect.Change, error) { return client.Connect(programs) }
 	var button *look.Button
-	row := line(client.Name, owner.Plain(client.File, 200))
+	row := line(client.Name, shortPath(client.File))
 	switch status.State {
 	case connect.Connected:
 		row.Add(look.Badge("Connected", look.Good))
@@ -118,7 +118,7 @@ func (p *Panel) clientChange(title, apply string, change connect.Change, back fu
 		rows = append(rows, look.Column(4, look.Strong(statusWord(string(step.Action))+" the server “"+step.Server+"”"), command))
 	}
 	s := p.newStep(title, "Only these entries change. A copy of the file as it is now is kept beside it.", apply,
-		look.Card(look.Labelled("File", look.Code(owner.Plain(change.Client.File, 300))), look.Line(), look.Divided(rows...))).backTo(back)
+		look.Card(look.Labelled("File", look.Code(shortPath(change.Client.File))), look.Line(), look.Divided(rows...))).backTo(back)
 	s.next.OnTapped = func() {
 		s.submit("Saving…", func(context.Context, owner.Controls) error {
 			_, err := change.Apply()

@@ -49,6 +49,14 @@ func readKeyFile(path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
+// shortPath writes a path as plain text, with ~ for the home folder.
+func shortPath(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, home+string(filepath.Separator)) {
+		path = "~" + path[len(home):]
+	}
+	return owner.Plain(path, 300)
+}
+
 func (p *Panel) chooseFile(chosen func(path string)) {
 	p.showFileDialog(dialog.NewFileOpen(func(file fyne.URIReadCloser, err error) {
 		if file != nil && err == nil {
@@ -101,7 +109,7 @@ func (p *Panel) saver(content []byte, saved func()) func(fyne.URIWriteCloser, er
 				return
 			}
 			saved()
-			p.confirm("Saved to " + owner.Plain(path, 200))
+			p.confirm("Saved to " + shortPath(path))
 		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
 
 	"chainwhisper/app/look"
 	"chainwhisper/signer/owner"
@@ -22,6 +23,8 @@ type form struct {
 	sheet    *sheet
 	live     *look.Live[[]owner.Field]
 	controls []fyne.Disableable
+	// optional is set when the fields come filled in.
+	optional bool
 
 	typed, revised owner.Values
 	revising       bool
@@ -30,8 +33,8 @@ type form struct {
 	pause   look.Timer
 }
 
-func newForm(s *sheet) *form {
-	f := &form{sheet: s, typed: owner.Values{}, revised: owner.Values{}}
+func newForm(s *sheet, optional bool) *form {
+	f := &form{sheet: s, optional: optional, typed: owner.Values{}, revised: owner.Values{}}
 	f.live = look.NewLive(f.build)
 	return f
 }
@@ -57,7 +60,21 @@ func (f *form) build(fields []owner.Field) []fyne.CanvasObject {
 	if rows == nil {
 		return nil
 	}
+	if f.optional {
+		rows = slices.Insert(rows, 0, fyne.CanvasObject(look.Heading("Change the limits before you approve")))
+	}
 	return look.Parts(look.Card(rows...))
+}
+
+// shortcut returns a button that goes to fields which the owner may change, and which come
+// after everything that there is to read.
+func (f *form) shortcut() fyne.CanvasObject {
+	return look.Row(0, look.NewButton("Change the limits", func() {
+		look.Reveal(f.live.Box)
+		if len(f.controls) > 0 {
+			f.sheet.window.window.Canvas().Focus(f.controls[0].(fyne.Focusable))
+		}
+	}).With(theme.DocumentCreateIcon()))
 }
 
 func (f *form) buildField(field owner.Field) fyne.CanvasObject {

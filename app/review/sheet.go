@@ -47,12 +47,15 @@ func newSheet(w *Window, request owner.Request) *sheet {
 	s.technical = look.NewLive(technical)
 	s.statements = look.NewLive(s.buildStatements)
 	s.progress = look.NewLive(progress)
-	s.form = newForm(s)
+	s.form = newForm(s, !request.Incomplete)
 
 	// Fields that must be filled in come first, where the facts cannot push them about.
 	facts := look.Parts(s.findings.Box, s.sections.Box, s.form.live.Box)
-	if request.Incomplete {
+	switch {
+	case request.Incomplete:
 		facts = look.Parts(s.form.live.Box, s.findings.Box, s.sections.Box)
+	case len(request.Fields) > 0:
+		facts = slices.Insert(facts, 1, s.form.shortcut())
 	}
 	body := slices.Concat(look.Parts(s.head.Box), facts,
 		look.Parts(s.notes.Box, s.statements.Box, look.Row(4, s.technicalButton, s.exactButton), s.technical.Box))
