@@ -136,7 +136,38 @@ func (s *session) admit(ctx context.Context, agent string) error {
 	return s.admit(ctx, agent)
 }
 
+// An agent that the owner has turned away twice within snubTime cannot ask again for as long.
+const snubTime = 10 * time.Minute
+
+var errSnubbed = fault.New(fault.ConfirmationDeclined, "the owner has twice declined to allow this agent, and is not asked again for ten minutes").
+	Then("Do not ask again unless the owner wants it.")
+
+// refusals has the times of each agent's last two declined admissions, the older first.
+type refusals struct {
+	mu   sync.Mutex
+	last map[string][2]time.Time
+}
+
+func (r *refusals) note(agent string, now time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.last == nil {
+		r.last = map[string][2]time.Time{}
+	}
+	r.last[agent] = [2]time.Time{r.last[agent][1], now}
+}
+
+func (r *refusals) isSnubbed(agent string, now time.Time) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	times := r.last[agent]
+	return times[1].Sub(times[0]) < snubTime && now.Sub(times[1]) < snubTime
+}
+
 func (s *session) askAdmission(agent string) error {
+	if s.refusals.isSnubbed(agent, s.Now()) {
+		return errSnubbed
+	}
 	process := s.presence.process(agent)
 	err := s.confirm(s.ctx, agent, owner.Content{
 		Title:    "Allow this agent?",
@@ -147,6 +178,9 @@ func (s *session) askAdmission(agent string) error {
 		},
 		Button: "Allow agent",
 	})
+	if fault.Is(err, fault.ConfirmationDeclined) {
+		s.refusals.note(agent, s.Now())
+	}
 	if err != nil {
 		return err
 	}

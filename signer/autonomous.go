@@ -14,7 +14,6 @@ import (
 	"chainwhisper/runtime/tool"
 	"chainwhisper/signer/api"
 	"chainwhisper/signer/policy"
-	"chainwhisper/signer/review"
 	"chainwhisper/signer/runner"
 	"chainwhisper/signer/store"
 )
@@ -119,6 +118,9 @@ func (s *session) authoriseByPolicy(ctx context.Context, run *runner.Run) error 
 		if _, denial := s.judge(run.Op, d, false); denial != nil {
 			return denial
 		}
+		if errors.Is(err, action.ErrPrivateShortage) && !s.mayKnow(run.Op, d) {
+			return s.withhold(run.Op, err)
+		}
 	}
 	if needsTyping(d, err) {
 		watched := d.watched
@@ -133,13 +135,38 @@ func (s *session) authoriseByPolicy(ctx context.Context, run *runner.Run) error 
 	if err != nil {
 		return err
 	}
-	return run.Authorise(&d.Authorisation, func(tx *store.Tx) error {
+	err = run.Authorise(&d.Authorisation, func(tx *store.Tx) error {
 		request, err := s.request(tx, run.Op, d, repeatOf)
 		if err != nil {
 			return err
 		}
 		return denied(policy.Reserve(tx, request))
 	})
+	if fault.Is(err, autonomyPrefix+policy.PrivateLimitExceeded) {
+		return s.withhold(run.Op, err)
+	}
+	return err
+}
+
+// mayKnow reports whether the operation's policy lets its agent read the private amounts of the draft's assets.
+func (s *session) mayKnow(op *runner.Operation, d *draft) bool {
+	var what policy.Disclosure
+	for _, part := range d.Parts {
+		what.Assets = append(what.Assets, part.Effects.Pair...)
+	}
+	return s.store.View(func(tx *store.Tx) error {
+		return policy.MayDisclose(tx, s.use(op.Agent, op.PolicyID, s.Now()), what)
+	}) == nil
+}
+
+// withhold turns a refusal that rests on a private amount into the policy's counted, silent denial.
+func (s *session) withhold(op *runner.Operation, cause error) error {
+	var denial error
+	err := s.store.Update(func(tx *store.Tx) (err error) {
+		denial, err = policy.Withhold(tx, s.use(op.Agent, op.PolicyID, s.Now()), cause)
+		return err
+	})
+	return cmp.Or(err, denied(denial))
 }
 
 func (s *session) permitByPolicy(tx *store.Tx, op *runner.Operation, now time.Time) error {
@@ -149,16 +176,17 @@ func (s *session) permitByPolicy(tx *store.Tx, op *runner.Operation, now time.Ti
 	return policy.MarkSigned(tx, op.Hash)
 }
 
-// judge gives the policy's verdict without reserving. Unless decrypt is set it judges a
-// preview, which rests on nothing private.
+// judge gives the policy's verdict without reserving. It judges a preview, which rests on
+// nothing private, unless decrypt is set and the agent may know the amounts.
 func (s *session) judge(op *runner.Operation, d *draft, decrypt bool) (verdict api.Verdict, err error) {
-	if decrypt {
+	if err = s.preview(op, d); err == nil && decrypt && s.mayKnow(op, d) {
 		err = s.build(d, nil)
-	} else {
-		err = s.buildWith(d, nil)
 	}
-	if verdict.DecidedBy = "owner"; err != nil || op.PolicyID == "" {
-		return verdict, err
+	switch {
+	case err != nil:
+		return api.Verdict{DecidedBy: "signer"}, err
+	case op.PolicyID == "":
+		return api.Verdict{DecidedBy: "owner"}, nil
 	}
 	verdict.DecidedBy = "policy"
 	repeatOf, err := s.repeatOf(op)
@@ -210,9 +238,5 @@ func (s *session) rehearse(ctx context.Context, op *runner.Operation) (api.Verdi
 	if err != nil {
 		return refused, err
 	}
-	verdict, err := s.judge(op, d, p.Terms.Private && len(op.Intents[0].Prompts()) == 0)
-	if len(d.Parts) > 0 {
-		op.Summary = review.Title(d.Parts)
-	}
-	return verdict, err
+	return s.judge(op, d, p.Terms.Private && len(op.Intents[0].Prompts()) == 0)
 }

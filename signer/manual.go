@@ -29,6 +29,9 @@ func (s *session) authoriseByOwner(ctx context.Context, run *runner.Run) error {
 	d, err := s.prepare(ctx, run, nil, nil)
 	// Others may spend the tokens while the owner decides: each step is checked again before it is signed.
 	run.ReleaseTokens()
+	if errors.Is(err, action.ErrPrivateShortage) && run.Op.Agent != "" {
+		return s.askToTell(ctx, run, d, err)
+	}
 	if err != nil && !needsTyping(d, err) {
 		return err
 	}
@@ -36,6 +39,38 @@ func (s *session) authoriseByOwner(ctx context.Context, run *runner.Run) error {
 		return err
 	}
 	return run.Authorise(&d.Authorisation, nothing)
+}
+
+// preview builds the draft without decrypting anything, and names the operation after it.
+func (s *session) preview(op *runner.Operation, d *draft) error {
+	err := s.buildWith(d, nil)
+	if err == nil {
+		op.Summary = review.Title(d.Parts)
+	}
+	return err
+}
+
+// askToTell puts a private shortage before the owner in place of the review, and the agent sees
+// no difference until they answer. Told at once, it could find a balance by trying amounts.
+func (s *session) askToTell(ctx context.Context, run *runner.Run, d *draft, shortage error) error {
+	if err := s.preview(run.Op, d); err != nil {
+		return err
+	}
+	run.Publish(runner.NeedsConfirmation)
+	ticket, err := s.desk.Ask(ctx, owner.Question{Agent: run.Op.Agent, Deadline: run.Op.Deadline, Content: owner.Content{
+		Title: "Tell the agent that there is too little?",
+		Sections: []owner.Section{{Main: []owner.Row{
+			{Label: "It asked to", Value: run.Op.Summary},
+			{Label: "Why it cannot", Value: owner.Sentence(fault.From(shortage).Message)},
+		}}},
+		Notes:  []string{"Nothing is signed either way. If you tell it, the agent learns that your private amount is less than it asked for."},
+		Button: "Tell the agent",
+	}})
+	if err != nil {
+		return err
+	}
+	ticket.Close()
+	return shortage
 }
 
 // admitFor has the owner allow the operation's agent, if they have not yet.
@@ -72,10 +107,9 @@ func (s *session) ask(ctx context.Context, run *runner.Run, d *draft) (*draft, e
 		shown.Store(d)
 		question.Content = s.review(op, d, repeatOf)
 	} else {
-		if err := s.buildWith(d, nil); err != nil {
+		if err := s.preview(run.Op, d); err != nil {
 			return nil, err
 		}
-		run.Op.Summary = review.Title(d.Parts)
 		question.Content = review.Unfinished(d.Parts[0], fields(prompts, nil))
 		question.Revise = func(values owner.Values) (owner.Content, error) {
 			typed, err := s.redraft(ctx, d.intents, prompts, values)

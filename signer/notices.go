@@ -10,8 +10,12 @@ import (
 	"chainwhisper/signer/owner"
 )
 
-// quietSpell is how long notices with one title are counted instead of shown.
-const quietSpell = time.Minute
+// Notices with one title are counted instead of shown for a quiet spell, which doubles
+// while they keep coming: a busy night makes a score of them, not hundreds.
+const (
+	firstSpell   = time.Minute
+	longestSpell = 32 * time.Minute
+)
 
 // notices tells the owner what happened without flooding: the first notice of a title is
 // shown at once, and those that follow within the quiet spell become one.
@@ -33,10 +37,10 @@ func (n *notices) post(title, body string) {
 		n.waiting[title] = append(bodies, body)
 		return
 	}
-	n.show(title, body)
+	n.show(title, body, firstSpell)
 }
 
-func (n *notices) show(title, body string) {
+func (n *notices) show(title, body string, spell time.Duration) {
 	if n.waiting == nil {
 		n.waiting = map[string][]string{}
 	}
@@ -46,19 +50,19 @@ func (n *notices) show(title, body string) {
 		notice.Title += " (SIMULATED)"
 	}
 	go n.send(notice)
-	time.AfterFunc(quietSpell, func() { n.flush(title) })
+	time.AfterFunc(spell, func() { n.flush(title, min(2*spell, longestSpell)) })
 }
 
-func (n *notices) flush(title string) {
+func (n *notices) flush(title string, nextSpell time.Duration) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	switch bodies := n.waiting[title]; len(bodies) {
 	case 0:
 		delete(n.waiting, title)
 	case 1:
-		n.show(title, bodies[0])
+		n.show(title, bodies[0], nextSpell)
 	default:
-		n.show(title, fmt.Sprintf("%d more in the last minute. The latest: %s", len(bodies), bodies[len(bodies)-1]))
+		n.show(title, fmt.Sprintf("%d more since the last notice. The latest: %s", len(bodies), bodies[len(bodies)-1]), nextSpell)
 	}
 }
 

@@ -61,6 +61,9 @@ func (s *session) recordPart(tx *store.Tx, op *runner.Operation, part action.Par
 	if op.PolicyID != "" && e.Recurring && e.Kind != action.Fill && !e.Exit {
 		errs = append(errs, watchRecurring(tx, op.PolicyID))
 	}
+	if e.Kind == action.Edit && e.Recurring && len(e.Spends) > 0 {
+		errs = append(errs, policy.NoteTopUp(tx, op.PolicyID, e.Order))
+	}
 	switch e.Kind {
 	case action.Fill:
 		// A maker who paid short stays a stranger.

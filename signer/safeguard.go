@@ -46,7 +46,7 @@ type policyWatch struct {
 	mu       sync.Mutex
 	revalued map[string]time.Time
 	// told and stopped belong to the watching goroutine.
-	told    map[string]bool
+	told    map[string][]string
 	stopped map[string]bool
 }
 
@@ -72,7 +72,7 @@ func (w *policyWatch) due(policyID string, now time.Time) bool {
 
 // watchPolicies keeps the promises that a policy makes while nobody calls: its expiry, its daily stop, its warnings.
 func (s *session) watchPolicies() {
-	s.watch.told, s.watch.stopped = map[string]bool{}, map[string]bool{}
+	s.watch.told, s.watch.stopped = map[string][]string{}, map[string]bool{}
 	var current []policy.Policy
 	for delay := time.Duration(0); s.pause(delay); {
 		delay = watchTick
@@ -160,16 +160,29 @@ func (s *session) markToMarket(p policy.Policy) error {
 		return err
 	}
 	if stopped && !s.watch.stopped[p.ID] {
-		s.notices.post("A policy reached its daily stop", p.Terms.Summary()+". Its recurring orders are being paused.")
+		s.notices.post("A policy reached its daily stop", p.Terms.Summary()+". "+afterDailyStop(open, s.brakes.current().Paused))
 	}
 	s.watch.stopped[p.ID] = stopped
 	for _, budget := range nearEnd {
-		if !s.watch.told[p.ID+budget] {
-			s.watch.told[p.ID+budget] = true
+		if !slices.Contains(s.watch.told[p.ID], budget) {
 			s.notices.post("A budget is nearly used up", p.Terms.Summary()+": "+budget)
 		}
 	}
+	s.watch.told[p.ID] = nearEnd
 	return nil
+}
+
+// afterDailyStop says what becomes of a policy's open orders. While autonomy is paused, nothing is signed for them.
+func afterDailyStop(open []*order.Order, paused bool) string {
+	staying := slices.DeleteFunc(slices.Clone(open), func(o *order.Order) bool { return o.Recurring != nil && !paused })
+	text := "It makes no new trades."
+	if len(staying) < len(open) {
+		text += " Its recurring orders are being paused."
+	}
+	if len(staying) > 0 {
+		text += " These can still be filled: " + listOrders(staying) + "."
+	}
+	return text
 }
 
 // ordersOf reads the orders that were made under the policies.

@@ -43,6 +43,7 @@ type session struct {
 	chores sync.WaitGroup
 
 	admissions pending[struct{}]
+	refusals   refusals
 	consents   pending[struct{}]
 	proposals  pending[proposal.Policy]
 	tickets    tickets

@@ -95,6 +95,9 @@ func Build(intents []Intent, facts *Facts, now time.Time, private *Private) ([]P
 		}
 		parts[i] = Part{Intent: in, Steps: r.steps, Effects: r.effects, Secret: secret.Stored{Secret: r.secret}, Order: r.live}
 	}
+	if funds.short != nil {
+		return nil, funds.short
+	}
 	return parts, nil
 }
 

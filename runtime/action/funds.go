@@ -1,6 +1,7 @@
 package action
 
 import (
+	"errors"
 	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -18,6 +19,18 @@ type purse struct {
 	changes map[string]*big.Int
 	// left is the allowance that an earlier part leaves; nil is an unknown rest.
 	left map[grant]*big.Int
+	// short is the first refusal for want of a private amount. It waits until every part is
+	// built, so that no other refusal can show whether the amount was there.
+	short error
+}
+
+// ErrPrivateShortage is the cause of a refusal that gives away a bound on a private balance or inventory.
+var ErrPrivateShortage = errors.New("a private amount is too small")
+
+func (p *purse) fallShort(refusal *fault.Error) {
+	if p.short == nil {
+		p.short = refusal.Because(ErrPrivateShortage)
+	}
 }
 
 type grant struct {
@@ -26,7 +39,7 @@ type grant struct {
 }
 
 func newPurse(facts *Facts, private *Private) *purse {
-	return &purse{facts, private, map[string]*big.Int{}, map[grant]*big.Int{}}
+	return &purse{facts: facts, private: private, changes: map[string]*big.Int{}, left: map[grant]*big.Int{}}
 }
 
 func (p *purse) change(asset *manifest.Asset) *big.Int {
@@ -71,8 +84,9 @@ func (p *purse) debit(field string, asset *manifest.Asset, units *big.Int) error
 		change.Sub(change, units)
 		return nil
 	case asset.IsPrivate():
-		return fault.New(fault.PrivateInputUnavailable, "the wallet's private %s balance is too small", asset).At(field).
-			Then("Use a smaller amount, or convert more through the Privacy Portal.")
+		p.fallShort(fault.New(fault.PrivateInputUnavailable, "the wallet's private %s balance is too small", asset).At(field).
+			Then("Use a smaller amount, or convert more through the Privacy Portal."))
+		return nil
 	}
 	return fault.Invalid(field, "this needs %s, and the wallet's balance is %s", asset.Exact(units), asset.Exact(held)).
 		Then("Use a smaller amount, or ask the owner to fund the wallet.")

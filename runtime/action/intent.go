@@ -227,11 +227,11 @@ func (in Intent) Leaves() bool {
 }
 
 // ExpiringBy returns the intent with the one-off order that it opens or extends expiring no
-// later than unix, and whether that changed it.
+// later than unix, and whether that changed it. An order that already lasts so long is left as asked.
 func (in Intent) ExpiringBy(unix uint64) (Intent, bool) {
 	expires := in.Kind == CreateTrade || in.Kind == Counter ||
 		in.Kind == Edit && in.OrderID().Escrow != manifest.RecurringEscrow ||
-		in.Kind == OrderUpdate && in.Update == ExtendExpiry
+		in.Kind == OrderUpdate && in.Update == ExtendExpiry && in.Order != nil && in.Order.ExpiresAt < unix
 	if !expires || unix == 0 || in.ExpiresAt != 0 && in.ExpiresAt <= unix {
 		return in, false
 	}

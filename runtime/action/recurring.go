@@ -164,7 +164,8 @@ func (r *recipe) adjust(held Leg, add, remove Slot) (Leg, error) {
 	}
 	if removed.Cmp(held.Amount) > 0 {
 		if held.Confidential {
-			return Leg{}, fault.New(fault.PrivateInputUnavailable, "%s is more than the order holds", field).At(field)
+			r.purse.fallShort(fault.New(fault.PrivateInputUnavailable, "%s is more than the order holds", field).At(field))
+			return held, nil
 		}
 		return Leg{}, r.outdated(fault.Invalid(field, "%s is more than the %s that the order holds", field, held.Asset.Exact(held.Amount)))
 	}

@@ -149,9 +149,7 @@ func (d *decision) checkSecrets() error {
 	if cause == nil {
 		return nil
 	}
-	denial := d.policy.deny(PrivateLimitExceeded, "a private amount is outside the policy; which limit, and by how much, is not disclosed")
-	denial.Fault = denial.Fault.Because(cause)
-	return denial
+	return d.policy.withheld(cause)
 }
 
 func (d *decision) secretFailure() error {

@@ -25,10 +25,11 @@ func (d *decision) measure(own []Order) {
 	net, peak := 0, 0
 	for _, part := range d.Parts {
 		e := part.Effects
-		if e.Closes && slices.ContainsFunc(own, func(o Order) bool { return o.ID == e.Order }) {
+		isOwn := slices.ContainsFunc(own, func(o Order) bool { return o.ID == e.Order })
+		if e.Closes && isOwn {
 			net--
 		}
-		if e.Opens {
+		if e.Opens || requotes(part) && !isOwn {
 			net++
 			d.opens++
 		}
@@ -93,11 +94,7 @@ func (d *decision) measureLoss() (unknown error) {
 			continue
 		}
 		held, err := d.position(part.Effects)
-		if err != nil {
-			unknown = cmp.Or(unknown, err)
-			continue
-		}
-		d.positions[i] = held
+		d.positions[i], unknown = held, cmp.Or(unknown, err)
 		d.charge.add(dailyLoss.limit(), held.Counted)
 	}
 	worth, priced := d.market.worth(manifest.COTI(), fees)
@@ -109,6 +106,7 @@ func (d *decision) measureLoss() (unknown error) {
 }
 
 // position restates a part's trades with public figures that can lose at least as much.
+// It returns them with a denial too: with no daily stop the order is made, and must be watched.
 func (d *decision) position(e action.Effects) (position, error) {
 	var p position
 	for _, t := range e.Trades {
@@ -119,19 +117,20 @@ func (d *decision) position(e action.Effects) (position, error) {
 			p.Unsized, t.Exposure.Amount = true, big.NewInt(1)
 		}
 		if d.hasSecretRate(t) || isUnenforced(e) {
-			t = d.atWorstRate(t, isUnenforced(e))
+			t = d.terms.atWorstRate(d.market, t, isUnenforced(e))
 		}
 		p.Trades = append(p.Trades, t)
 	}
-	var ok bool
-	switch p.Counted, ok = d.market.loss(p.Trades); {
-	case !ok:
-		return position{}, d.policy.deny(NoReferencePrice, "there is no fresh reference price, so the loss cannot be counted against the daily stop")
-	case p.Unsized && p.Counted.Sign() > 0:
-		return position{}, d.policy.deny(ExposureIncomplete, "the order's size is hidden, so under a daily stop its price must be no worse than the reference")
-	}
-	if !slices.ContainsFunc(e.Trades, func(t action.Trade) bool { return t.Standing }) {
+	loss, ok := d.market.loss(p.Trades)
+	p.Counted = cmp.Or(loss, new(big.Int))
+	if !slices.ContainsFunc(e.Trades, isStanding) {
 		p.Trades = nil
+	}
+	switch {
+	case !ok:
+		return p, d.policy.deny(NoReferencePrice, "there is no fresh reference price, so the loss cannot be counted against the daily stop")
+	case p.Unsized && p.Counted.Sign() > 0:
+		return p, d.policy.deny(ExposureIncomplete, "the order's size is hidden, so under a daily stop its price must be no worse than the reference")
 	}
 	return p, nil
 }
@@ -146,20 +145,20 @@ func (d *decision) sizeBound(e action.Effects, size action.Leg) *big.Int {
 
 // atWorstRate gives a trade the worst rate that the policy would let through. An unenforced
 // payout may be nothing at all.
-func (d *decision) atWorstRate(t action.Trade, unenforced bool) action.Trade {
-	pair, rate := pairOf(t), new(big.Rat)
-	if band, ok := d.terms.band(pair); ok && !unenforced {
+func (t Terms) atWorstRate(m market, trade action.Trade, unenforced bool) action.Trade {
+	pair, rate := pairOf(trade), new(big.Rat)
+	if band, ok := t.band(pair); ok && !unenforced {
 		rate.Set(band.Min)
 	}
-	reference, priced := d.market.reference(pair)
-	if bound := d.terms.Limits[worstPrice.limit()]; bound != nil && priced && !unenforced {
+	reference, priced := m.reference(pair)
+	if bound := t.Limits[worstPrice.limit()]; bound != nil && priced && !unenforced {
 		if floor := lowestRate(reference, bound); floor.Cmp(rate) > 0 {
 			rate = floor
 		}
 	}
 	rate.Quo(rate, pair.scale())
-	t.Sell.Amount, t.Buy.Amount = rate.Denom(), rate.Num()
-	return t
+	trade.Sell.Amount, trade.Buy.Amount = rate.Denom(), rate.Num()
+	return trade
 }
 
 // lowestRate is a reference rate less a bound in hundredths of a percent.

@@ -56,6 +56,8 @@ type decision struct {
 	dry    bool
 	// exits is set when every part is an exit, and hides when any has a secret amount.
 	exits, hides bool
+	// hiddenStock is set when a part requotes a hidden stock that no budget has counted.
+	hiddenStock bool
 	// charge is what the agent may know the request to cost; padding is the part of it that is not real.
 	charge, padding amounts
 	// secretSpends has the true totals of the assets in which something secret is spent.
@@ -81,12 +83,18 @@ func decide(tx *store.Tx, r Request, dry bool) (*decision, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := d.spendForeignStock(tx); err != nil {
+		return nil, err
+	}
 	if err := d.checkScope(); err != nil {
 		return nil, err
 	}
 	d.measure(own)
 	if err := d.checkLimits(); err != nil {
 		return nil, err
+	}
+	if d.isProbing() {
+		return nil, p.withheld(nil)
 	}
 	if d.hides && !dry {
 		return d, d.checkSecrets()

@@ -168,6 +168,11 @@ func TestTheReviewSaysWhatIsAtStake(t *testing.T) {
 	for text, wants := range map[string][]string{
 		standard: {"250,000 COTI, 25,000 USDC.e", "It loses 4,500 USD", "any maker of a public order", "The market is 0.05 USDC.e per COTI", "Still forbidden", "recurring orders are paused"},
 		long():   {"Buy COTI with USDC.e At most 0.0625 USDC.e per COTI, at least 0.04", "20% worse than the market", friend.Hex()},
+		strings.NewReplacer(`"`+friend.Hex()+`"`, "", `,"privacy_bridge"`, "", `{"pair":"coti","direction":"public-to-private"}`, "").Replace(long()): {"loses up to 252 USD"},
+		`{"preset":"conservative","pairs":["WISP/COTI"],"budgets":[{"asset":"COTI","total":"600000"}],"prices":[{"pair":"WISP/COTI","minSell":"0.04"}]}`: {
+			"Custom, WISP/COTI", "more than the Conservative preset", "60% of your COTI", "only the band holds: it lets the agent sell WISP for COTI 90% worse",
+		},
+		`{"pairs":["COTI/USDC.e"],"dailyLoss":"10"}`:        {"Standard, COTI/USDC.e", "its open orders can lose more"},
 		`{"mode":"full","agentVisiblePrivateAmounts":true}`: {"up to 10% on each trade", "dedicated wallet", "24 hours", "may choose them itself", "decrypted balances"},
 	} {
 		content := w.draft(text).Content()

@@ -28,6 +28,8 @@ type position struct {
 	Trades []action.Trade `json:"trades,omitempty"`
 	// Unsized is set when nothing public bounds the order's size.
 	Unsized bool `json:"unsized,omitempty"`
+	// ToppedUp is set when the order holds stock that the policy has not counted as spent.
+	ToppedUp bool `json:"toppedUp,omitempty"`
 	// Counted is how much of its possible loss has been charged to the daily stop.
 	Counted *big.Int `json:"counted,omitempty"`
 }

@@ -44,12 +44,14 @@ func transcript(t *testing.T, secret, worse int) string {
 	note(nil, w.run(p, typed(secret+100, worse)))
 	w.must(w.run(p, typed(secret, worse)))
 	note(w.status(), nil)
+	note(nil, w.run(p, hiddenReprice(fmt.Sprint(secret*2), "0.051")))
+	own := orderID(w.serial - 1)
 	for _, sellPrice := range []string{"0.0499", "0.051"} {
-		note(nil, w.run(p, hiddenReprice(fmt.Sprint(secret), sellPrice)))
+		note(nil, w.run(p, with(hiddenReprice(fmt.Sprint(secret), sellPrice), func(e *action.Effects) { e.Order = own })))
 	}
 	w.usd["COTI"] = "0.06"
 	note(within(w, func(tx *store.Tx) (bool, error) {
-		return DailyStop(tx, p, w.now, w.prices(), func(id order.ID) bool { return id != orderID(77) })
+		return DailyStop(tx, p, w.now, w.prices(), func(id order.ID) bool { return id != own })
 	}), nil)
 	for total := 240; total > 0; total -= 30 {
 		note(nil, w.tighten(p, "cumulativeSpend", "p.USDC.e", fmt.Sprint(total)))

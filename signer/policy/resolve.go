@@ -44,6 +44,8 @@ type resolution struct {
 	context Context
 	// suggested marks the limits that we chose and the agent did not. The owner may raise those.
 	suggested map[limit]bool
+	// presetLimits are the preset's own figures.
+	presetLimits amounts
 }
 
 // Resolve checks a proposal and fills in what it leaves out.
@@ -57,6 +59,8 @@ func Resolve(p proposal.Proposal, c Context) (Draft, error) {
 	if err != nil {
 		return Draft{}, err
 	}
+	without.Loosened = without.exceedsPreset()
+	with.Loosened = without.Loosened
 	d := Draft{context: c, withoutConsent: without.Terms, withConsent: with.Terms, suggested: without.suggested, consentAsked: p.Private}
 	d.terms = d.proposed(p.Private)
 	return d, nil
@@ -258,6 +262,9 @@ func (r *resolution) readGuards(p proposal.Proposal) error {
 	}
 	texts := []string{p.DailyLoss, p.WorstPrice, count(p.OpenOrders), count(p.ActionsPerMinute)}
 	for i, m := range []measure{dailyLoss, worstPrice, openOrders, actionsPerMinute} {
+		if m.limit().unit() == inCount && strings.HasPrefix(texts[i], "-") {
+			return invalid(string(m), "must not be negative")
+		}
 		if err := r.set(m.limit(), string(m), texts[i]); err != nil {
 			return err
 		}

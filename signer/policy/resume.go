@@ -54,7 +54,7 @@ func (p Policy) section(tx *store.Tx, m market) (owner.Section, error) {
 		rows = append(rows, owner.Row{Label: "Used: " + budget.Label, Value: budget.Text})
 	}
 	rows = append(rows, owner.Row{Label: "Privacy", Value: t.consentNote()})
-	return owner.Section{Heading: t.Summary(), Main: t.headline(m.now), Rows: rows}, nil
+	return owner.Section{Heading: t.Summary(), Main: t.headline(m), Rows: rows}, nil
 }
 
 // Resume makes active exactly the policies that the owner was shown. If one has been

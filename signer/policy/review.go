@@ -32,7 +32,7 @@ func (d Draft) Content() owner.Content {
 		Title:    "Let an agent trade without asking you",
 		Findings: t.findings(m),
 		Sections: []owner.Section{
-			{Heading: t.Summary(), Main: t.headline(m.now), Rows: t.scopeRows()},
+			{Heading: t.Summary(), Main: t.headline(m), Rows: t.scopeRows()},
 			{Heading: "Limits", Rows: t.limitRows()},
 		},
 		Notes:     t.notes(),
@@ -40,6 +40,9 @@ func (d Draft) Content() owner.Content {
 		Fields:    d.fields(),
 		Button:    "Activate policy",
 		Guarded:   true,
+	}
+	for _, text := range d.largeShares() {
+		c.Findings = append(c.Findings, owner.Finding{Grade: owner.Warning, Text: text})
 	}
 	if rows := t.priceRows(m); len(rows) > 0 {
 		c.Sections = slices.Insert(c.Sections, 1, owner.Section{Heading: "Prices", Rows: rows})
@@ -62,18 +65,15 @@ func (t Terms) assets() []*manifest.Asset {
 	return t.Scope.Assets
 }
 
-func (t Terms) days() *big.Int {
-	return big.NewInt(int64((t.ExpiresAt.Sub(t.StartsAt) + day - 1) / day))
-}
-
-func (t Terms) headline(now time.Time) []owner.Row {
+func (t Terms) headline(m market) []owner.Row {
+	now := m.now
 	when := fmt.Sprintf("%s (%s)", t.ExpiresAt.In(now.Location()).Format(timeLayout), spanText(t.ExpiresAt.Sub(t.StartsAt)))
 	rows := []owner.Row{{Label: "Agent", Value: owner.Plain(t.Agent, maxAgentName)}}
 	if t.StartsAt.After(now) {
 		rows = append(rows, owner.Row{Label: "Starts", Value: t.StartsAt.In(now.Location()).Format(timeLayout)})
 	}
 	rows = append(rows, owner.Row{Label: "Ends", Value: when}, owner.Row{Label: "Most it can spend", Value: t.mostSpent()})
-	return append(rows, owner.Row{Label: "Worst case", Value: t.worstCase()})
+	return append(rows, owner.Row{Label: "Worst case", Value: t.worstCase(m)})
 }
 
 func spanText(span time.Duration) string {
@@ -93,39 +93,6 @@ func spanText(span time.Duration) string {
 		return count(minutes/time.Hour, "hour")
 	}
 	return count(minutes/time.Hour, "hour") + " " + count(minutes%time.Hour/time.Minute, "minute")
-}
-
-// spendable returns the most of an asset that the policy can spend in its life, or nil for no limit.
-func (t Terms) spendable(asset *manifest.Asset) *big.Int {
-	most := t.Limits[cumulativeSpend.of(asset)]
-	if daily := t.Limits[dailySpend.of(asset)]; daily != nil {
-		most = least(most, new(big.Int).Mul(daily, t.days()))
-	}
-	if single := t.Limits[perActionSpend.of(asset)]; single != nil && single.Sign() == 0 {
-		return single
-	}
-	return most
-}
-
-func (t Terms) mostSpent() string {
-	if t.Full {
-		return "Everything in the wallet, any number of times"
-	}
-	return join(t.Scope.Assets, func(asset *manifest.Asset) string { return asset.Glance(t.spendable(asset)) })
-}
-
-func (t Terms) worstCase() string {
-	stop := t.Limits[dailyLoss.limit()]
-	switch {
-	case stop != nil && t.days().Int64() > 1:
-		all := new(big.Int).Mul(stop, t.days())
-		return fmt.Sprintf("It loses %s a day against the market price, fees included: %s in all", inUSD.glance(stop), inUSD.glance(all))
-	case stop != nil:
-		return fmt.Sprintf("It loses %s against the market price, fees included", inUSD.glance(stop))
-	case t.Full:
-		return "It loses up to " + inPercent.glance(t.Limits[worstPrice.limit()]) + " on each trade, again and again, until the wallet is empty"
-	}
-	return "It trades all of that at the worst prices below, and pays the fees"
 }
 
 func (t Terms) scopeRows() []owner.Row {
@@ -221,21 +188,28 @@ func (t Terms) findings(m market) []owner.Finding {
 			add(owner.Warning, "There is no market price to set beside the band for selling %s. Check it yourself.", pair)
 		case !priced:
 			add(owner.Warning, "There is no market price and no band for selling %s, so it is denied until there is one.", pair)
-		case t.Limits[worstPrice.limit()] == nil:
+		case t.hasFloor(pair):
 			band, _ := t.band(pair)
 			shortfall := new(big.Rat).Quo(band.Min, reference)
 			shortfall.Sub(big.NewRat(1, 1), shortfall)
-			add(risk.PriceGrade(shortfall), "The band lets the agent sell %s %s worse than the market.", pair, amount.Percent(shortfall))
+			if bound := t.Limits[worstPrice.limit()]; bound == nil {
+				add(risk.PriceGrade(shortfall), "The band lets the agent sell %s %s worse than the market.", pair, amount.Percent(shortfall))
+			} else if band.Min.Cmp(lowestRate(reference, bound)) < 0 {
+				add(risk.PriceGrade(shortfall), "While the price feeds are down or disagree, only the band holds: it lets the agent sell %s %s worse than today's market.", pair, amount.Percent(shortfall))
+			}
 		}
 	}
 	if bound := t.Limits[worstPrice.limit()]; bound != nil && bound.Int64() > defaultWorstPrice {
 		add(owner.Danger, "A trade may be up to %s worse than the market.", inPercent.glance(bound))
 	}
+	if t.Loosened {
+		add(owner.Warning, "The agent asks for more than the %s preset allows. Read each limit.", capitalised(t.Preset))
+	}
 	if len(t.Scope.Counterparties) > 0 {
 		add(owner.Warning, "The named addresses are trusted: with private terms, one of them can take a payment and return almost nothing.")
 	}
 	if stop := t.Limits[dailyLoss.limit()]; stop != nil && stop.Sign() == 0 {
-		add(owner.Warning, "The daily stop is 0 USD, so the agent can only leave orders. Raise it to let it trade.")
+		add(owner.Warning, "The daily stop is 0 USD, so the agent can only cancel or pause orders. Raise it to let it trade.")
 	}
 	for _, asset := range t.Scope.Assets {
 		if t.Preset != "" && t.spendable(asset).Sign() == 0 {
@@ -255,10 +229,10 @@ func (t Terms) consentNote() string {
 func (t Terms) notes() []string {
 	notes := []string{t.consentNote()}
 	if t.Full || slices.Contains(t.Scope.Actions, action.Edit) || slices.Contains(t.Scope.Actions, action.OrderUpdate) {
-		notes = append(notes, "It can also act on orders that this wallet already has, at the prices above. What they hold does not count as spending.")
+		notes = append(notes, "It can cancel or pause any order of this wallet, your own too. If it reprices, resumes or extends one, what that order holds counts as spending.")
 	}
 	return append(notes,
-		"Its one-off orders expire with this policy at the latest. Its recurring orders are paused for you just before the policy ends, and at a daily stop; the app must be running and unlocked for that.",
+		"Its one-off orders expire with this policy at the latest. Its recurring orders are paused for you just before the policy ends, and at a daily stop; for that the app must be running and unlocked, and autonomy not paused.",
 		"Cancelling, pausing and withdrawing from orders pass even when the limits are used up, at the cost of network fees. No limit covers a fall in the price of what the wallet holds.",
 		"Still forbidden: transfers, unverified tokens, other contracts, sending messages, changing the wallet, and raising or renewing this policy. You can pause or revoke it from the tray at any time.",
 	)

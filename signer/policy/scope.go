@@ -25,7 +25,7 @@ func (d *decision) checkScope() error {
 		}
 	}
 	if d.RepeatOf != "" {
-		return d.policy.deny(LikelyRepeat, "the terms are those of operation %s, which is still pending", d.RepeatOf)
+		return d.policy.deny(LikelyRepeat, "the terms are those of operation %s, which had not ended when this one was planned", d.RepeatOf)
 	}
 	return nil
 }
@@ -48,6 +48,9 @@ func isIncomplete(e action.Effects, skip func(action.Leg) bool) bool {
 }
 
 func (d *decision) checkComplete(part action.Part) error {
+	if d.hiddenStock {
+		return d.policy.deny(ExposureIncomplete, "the order holds a hidden amount that this policy did not put there, which cannot be held to a budget without the private-amounts consent")
+	}
 	if !isExit(part) && isIncomplete(part.Effects, d.isSecret) {
 		return d.policy.deny(ExposureIncomplete, "the signer cannot derive the action's exact spend and price")
 	}
@@ -156,7 +159,7 @@ func (d *decision) checkMessage(part action.Part) error {
 // checkStanding tests the order that a part leaves for others to fill.
 func (d *decision) checkStanding(part action.Part) error {
 	e := part.Effects
-	stands := e.Opens || e.ExpiresAt != 0 || slices.ContainsFunc(e.Trades, func(t action.Trade) bool { return t.Standing })
+	stands := e.Opens || e.ExpiresAt != 0 || slices.ContainsFunc(e.Trades, isStanding)
 	switch {
 	case isExit(part):
 	case e.Crossed:

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"maps"
 	"math/big"
 	"slices"
 	"strings"
@@ -46,6 +47,7 @@ func (r *resolution) readShort(p proposal.Proposal) error {
 		return err
 	}
 	r.apply(presets[chosen])
+	r.presetLimits = maps.Clone(r.Limits)
 	if err := r.readBudgets(p.Budgets); err != nil {
 		return err
 	}
@@ -143,6 +145,16 @@ func (r *resolution) apply(p preset) {
 func roundedDown(units *big.Int) *big.Int {
 	step := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(0, len(units.String())-4))), nil)
 	return new(big.Int).Sub(units, new(big.Int).Rem(units, step))
+}
+
+func (r *resolution) exceedsPreset() bool {
+	for l, figure := range r.presetLimits {
+		// A total stands in for the daily limit that it replaced.
+		if cmp.Or(r.Limits[l], r.Limits[limit{cumulativeSpend, l.symbol}]).Cmp(figure) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // held counts no private balance without the consent, since the agent reads the limits.

@@ -37,6 +37,8 @@ type Terms struct {
 	// Full autonomy is not held to Scope, except that only its counterparties are trusted.
 	Full   bool   `json:"full,omitempty"`
 	Preset string `json:"preset,omitempty"`
+	// Loosened is set when the agent asked for more than its preset, whose name would then mislead.
+	Loosened bool `json:"loosened,omitempty"`
 	// Private is the consent for the agent to choose and to read private amounts.
 	Private bool  `json:"private,omitempty"`
 	Scope   Scope `json:"scope"`
@@ -141,7 +143,7 @@ func (t Terms) Summary() string {
 		return "Full autonomy"
 	}
 	words := []string{"Custom"}
-	if t.Preset != "" {
+	if t.Preset != "" && !t.Loosened {
 		words[0] = capitalised(t.Preset)
 	}
 	for _, pair := range t.Scope.Pairs {

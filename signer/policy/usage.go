@@ -22,6 +22,8 @@ type usage struct {
 	Padding tally `json:"padding"`
 	// Recent has the times of the last minute's actions.
 	Recent []time.Time `json:"recent,omitempty"`
+	// Withheld has the times of the last day's denials that rested on a hidden amount.
+	Withheld []time.Time `json:"withheld,omitempty"`
 	// Opening counts the orders that reserved operations may still open.
 	Opening      int `json:"opening,omitempty"`
 	Reservations int `json:"reservations,omitempty"`
@@ -46,6 +48,7 @@ func loadUsage(tx *store.Tx, policyID string, now time.Time) (usage, error) {
 	u.Shown.Day = slices.DeleteFunc(u.Shown.Day, old)
 	u.Padding.Day = slices.DeleteFunc(u.Padding.Day, old)
 	u.Recent = slices.DeleteFunc(u.Recent, func(at time.Time) bool { return now.Sub(at) >= time.Minute })
+	u.Withheld = slices.DeleteFunc(u.Withheld, func(at time.Time) bool { return now.Sub(at) >= day })
 	return u, err
 }
 

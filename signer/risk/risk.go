@@ -47,6 +47,7 @@ func Grade(parts []action.Part, c Context) []owner.Finding {
 		g.repeat()
 		g.payout(e)
 		g.prices(e)
+		g.portalFee(e)
 		g.counterparty(e)
 		spends = append(spends, e.Spends...)
 	}
@@ -85,7 +86,7 @@ func (g *grader) add(grade owner.Grade, format string, args ...any) {
 
 func (g *grader) repeat() {
 	if g.RepeatOf != "" {
-		g.add(owner.Warning, "This is likely a repeat: operation %s has the same terms and is still pending.", g.RepeatOf)
+		g.add(owner.Warning, "This is likely a repeat: operation %s has the same terms, and had not ended when this one was planned.", g.RepeatOf)
 	}
 }
 
@@ -111,6 +112,21 @@ func (g *grader) prices(e action.Effects) {
 		}
 		g.add(PriceGrade(comparison.Shortfall), "Selling %s for %s at this price is %s worse than the market: %s instead of %s %s per %s.",
 			sell, buy, amount.Percent(comparison.Shortfall), amount.Glance(comparison.Rate), amount.Glance(comparison.Reference.Value), buy, sell)
+	}
+}
+
+// portalFee catches the Portal's minimum fee, which can swallow a small conversion.
+func (g *grader) portalFee(e action.Effects) {
+	if e.Route == nil || len(e.Spends) == 0 {
+		return
+	}
+	comparison, err := g.Prices.Compare(e.Spends[0].Asset, e.Spends[0].Amount, manifest.COTI(), e.Fee)
+	if err != nil {
+		g.add(owner.Warning, "The Portal's fee could not be set beside the amount: %s.", fault.From(err).Message)
+		return
+	}
+	if share := new(big.Rat).Quo(comparison.Rate, comparison.Reference.Value); reaches(share, warningPrice) {
+		g.add(owner.Warning, "The Portal's fee is up to %s of what you convert.", amount.Percent(share))
 	}
 }
 

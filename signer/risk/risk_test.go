@@ -20,6 +20,12 @@ func TestRules(t *testing.T) {
 		return price.Quote{Venue: price.Carbon, Asset: asset, USD: big.NewRat(1, 1), ExpiresAt: now.Add(time.Minute)}
 	}
 	type effects = action.Effects
+	portal := func(fee int64) func(*effects, *Context) {
+		return func(e *effects, c *Context) {
+			e.Trades, e.Route, e.Fee, e.Spends[0].Asset = nil, &action.Route{}, big.NewInt(fee), manifest.COTI()
+			c.Balances[0].Asset = manifest.COTI()
+		}
+	}
 	for _, c := range []struct {
 		name   string
 		gets   int64
@@ -35,7 +41,8 @@ func TestRules(t *testing.T) {
 		{"no reference", 10000, func(_ *effects, c *Context) { c.Prices = nil }, owner.Warning, "no reference price"},
 		{"unknown output", 10000, func(e *effects, _ *Context) { e.Trades[0].Buy.Amount = nil }, owner.Warning, "not known"},
 		{"no trade", 10000, func(e *effects, _ *Context) { e.Trades = nil }, owner.Warning, "not known"},
-		{"Portal", 10000, func(e *effects, _ *Context) { e.Trades, e.Route = nil, &action.Route{} }, owner.Routine, ""},
+		{"Portal", 10000, portal(299), owner.Routine, ""},
+		{"the Portal's fee", 10000, portal(300), owner.Warning, "3% of what you convert"},
 		{"first time", 10000, func(e *effects, _ *Context) { e.Counterparty = common.Address{2} }, owner.Warning, "first dealing"},
 		{"no history", 10000, func(_ *effects, c *Context) { c.Known = nil }, owner.Warning, "could not be checked"},
 		{"half the balance, over the batch", 10000, func(_ *effects, c *Context) { c.Balances[0].Amount = big.NewInt(40000) }, owner.Warning, "50% of your USDC.e"},
