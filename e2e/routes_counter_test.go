@@ -18,7 +18,7 @@ func countering(p *party, handle, method string, offer, request leg) move {
 	return move{
 		kind: "counter", args: object{"order": handle}, amounts: []given{{"offerAmount", offer}, {"requestAmount", request}},
 		method: method, pays: []leg{offer}, fee: directFee,
-		shows: []string{"Recipient " + p.other.Wallet.Hex(), request.glance(), "Expires"},
+		shows: []string{"Recipient " + p.other.Wallet.Hex(), request.glance(), "Expires", "All or nothing"},
 	}
 }
 

@@ -156,7 +156,7 @@ func (o oneOff) live(maker, taker *party) {
 	deposit, _ := o.legs(left)
 	if o.access == order.Direct && o.request != "COTI" {
 		decline := updating(handle, "close", "declineTrade")
-		decline.theyGet, decline.shows = []leg{deposit}, []string{"Goes back to the order's maker"}
+		decline.theyGet, decline.shows = []leg{deposit}, []string{"Maker " + maker.Wallet.Hex(), "Goes back to the order's maker"}
 		taker.do(decline)
 		maker.wantStatus(handle, order.Declined)
 		return

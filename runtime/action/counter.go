@@ -65,6 +65,7 @@ func (r *recipe) counter() error {
 		return r.openDirect(o, "counterTradeAndCloseCounteredTrade", []any{number})
 	}
 	r.effects.OrderType = ""
+	r.term("Fills", "All or nothing")
 	r.disclose(allPublic)
 	return r.call("counterTradeAndCloseCounteredTrade", privateGas, number, assetAmount(o.offer), assetAmount(o.request), r.ExpiresAt)
 }

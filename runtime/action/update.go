@@ -79,6 +79,10 @@ func (r *recipe) update() error {
 		r.term("Deposit", "Goes back to the order's maker")
 	case l.refunds:
 		e.Closes, e.Returns = l.update != SettleInventory, deposit
+	case l.update == Pause:
+		r.term("Inventory", "Stays in the escrow; nobody can fill the order until it is resumed")
+	case l.update == Refresh:
+		r.term("Effect", "Marks the order as recently active; its terms and deposit stay as they are")
 	case l.update == Resume:
 		r.quoteBothSides(o.Recurring.Buy, o.Recurring.Sell, deposit[0], deposit[1])
 	case l.update == ExtendExpiry:

@@ -134,6 +134,8 @@ func (l limit) parse(text string) (*big.Int, error) {
 	}
 	value, err := amount.Parse(text, u.decimals)
 	switch {
+	case err != nil && l.symbol != "":
+		return nil, fmt.Errorf("(%s, %d decimals) %w", u.symbol, u.decimals, err)
 	case err != nil:
 		return nil, err
 	case u == inPercent && value.Cmp(big.NewInt(maxWorstPrice)) > 0:

@@ -37,7 +37,7 @@ func Action(op *runner.Operation, a *runner.Authorisation, prices *price.Snapsho
 	steps := 0
 	for _, part := range a.Parts {
 		steps += len(part.Steps)
-		c.Sections = append(c.Sections, section(part.Effects, prices))
+		c.Sections = append(c.Sections, section(part, prices))
 		for _, note := range slices.Concat(part.Effects.Warnings, part.Effects.Disclosures) {
 			if !slices.Contains(c.Notes, note) {
 				c.Notes = append(c.Notes, note)
@@ -83,7 +83,8 @@ func describeBatch(c *owner.Content, parts []action.Part) {
 		"and of those after it only the ones that take an order off the market still run.")
 }
 
-func section(e action.Effects, prices *price.Snapshot) owner.Section {
+func section(part action.Part, prices *price.Snapshot) owner.Section {
+	e := part.Effects
 	s := owner.Section{Main: movements(e)}
 	for _, trade := range e.Trades {
 		s.Rows = append(s.Rows, priceRows(e, trade, prices)...)
@@ -92,6 +93,8 @@ func section(e action.Effects, prices *price.Snapshot) owner.Section {
 		label := "Recipient"
 		if e.Kind == action.Fill {
 			label = "Counterparty"
+		} else if e.Kind == action.OrderUpdate && part.Order.Maker == e.Counterparty {
+			label = "Maker"
 		}
 		s.Rows = append(s.Rows, owner.Row{Label: label, Value: e.Counterparty.Hex()})
 	}
@@ -194,11 +197,11 @@ func technical(op *runner.Operation, a *runner.Authorisation) []owner.Row {
 
 // Unfinished returns the review of a part whose confidential amounts the owner has yet to type.
 func Unfinished(part action.Part, fields []owner.Field) owner.Content {
+	part.Effects.Trades = nil
 	e := part.Effects
-	e.Trades = nil
 	return owner.Content{
 		Title: e.Title, Button: e.Verb, Fields: fields, Incomplete: true,
-		Sections: []owner.Section{{Rows: section(e, nil).Rows}},
+		Sections: []owner.Section{{Rows: section(part, nil).Rows}},
 		Notes:    []string{"Type the confidential amounts in whole tokens. The agent never sees them, and you review the result before anything is signed."},
 	}
 }
