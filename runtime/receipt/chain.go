@@ -31,21 +31,50 @@ func (v *verifier) checkChain(m *manifest.Manifest) error {
 	return nil
 }
 
-// onChain compares an authentic entry's transactions and outcomes with the node's.
+// entriesPerRead is how many entries' transactions are asked of the node together.
+const entriesPerRead = 200
+
+// unchecked is an authentic entry whose transactions have yet to be compared with the node's.
+type unchecked struct {
+	path    string
+	entry   Entry
+	rebuilt []action.Part
+	seen    []sighting
+}
+
 func (v *verifier) onChain(e Entry, rebuilt []action.Part) error {
-	if len(e.Transactions) == 0 {
+	if len(e.Transactions) > 0 {
+		v.unchecked = append(v.unchecked, unchecked{v.path, e, rebuilt, make([]sighting, len(e.Transactions))})
+	}
+	if len(v.unchecked) < entriesPerRead {
 		return nil
 	}
-	seen := make([]sighting, len(e.Transactions))
+	return v.askNode()
+}
+
+// askNode reads and compares the transactions of the entries that wait.
+func (v *verifier) askNode() error {
+	waiting := v.unchecked
+	if v.unchecked = nil; len(waiting) == 0 {
+		return nil
+	}
 	err := v.Node.Ask(v.ctx, func(b *node.Batch) {
-		for i, t := range e.Transactions {
-			node.TransactionOf(b, t.Hash).Into(&seen[i].sent)
-			node.ReceiptOf(b, t.Hash).Into(&seen[i].mined)
+		for _, u := range waiting {
+			for i, t := range u.entry.Transactions {
+				node.TransactionOf(b, t.Hash).Into(&u.seen[i].sent)
+				node.ReceiptOf(b, t.Hash).Into(&u.seen[i].mined)
+			}
 		}
 	})
-	if err != nil {
-		return err
+	for i := 0; err == nil && i < len(waiting); i++ {
+		v.path = waiting[i].path
+		err = v.transactions(waiting[i].entry, waiting[i].rebuilt, waiting[i].seen)
 	}
+	return err
+}
+
+// transactions compares an entry's transactions and outcomes with the node's.
+func (v *verifier) transactions(e Entry, rebuilt []action.Part, seen []sighting) error {
 	for i, t := range e.Transactions {
 		path := index("transactions", i)
 		if err := v.transaction(path, e.Wallet, t, seen[i]); err != nil {

@@ -97,8 +97,9 @@ type verifier struct {
 	verdict  Verdict
 	unlisted int
 	// endorsed is the origin of the first entry, which all others must share.
-	endorsed *Origin
-	last     common.Hash
+	endorsed  *Origin
+	last      common.Hash
+	unchecked []unchecked
 }
 
 // Verify checks a receipt, a whole tool result that holds one, or an export. The error is
@@ -106,6 +107,9 @@ type verifier struct {
 func Verify(ctx context.Context, file io.Reader, options Options) (Verdict, error) {
 	v := &verifier{Options: options, ctx: ctx}
 	err := v.file(file)
+	if err == nil {
+		err = v.askNode()
+	}
 	if found, ok := errors.AsType[*mismatch](err); ok {
 		return Verdict{Verdict: Mismatch, Field: found.field, Reason: found.reason}, nil
 	}
