@@ -50,7 +50,6 @@ linters:
           files: ["${base-path}/runtime/**", "${base-path}/planner/**", "${base-path}/signer/**"]
           deny:
             - {pkg: chainwhisper/app, desc: the app is the top layer}
-            - {pkg: chainwhisper/cli, desc: the command line is the top layer}
         no-sandbox:
           files: ["${base-path}/runtime/**", "${base-path}/planner/**", "!$test"]
           deny:

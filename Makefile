@@ -6,7 +6,7 @@ NEED := bash scripts/need.sh
 
 GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 ACTIONLINT := go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
-GOVULNCHECK := go run golang.org/x/vuln/cmd/govulncheck@v1.1.4
+GOVULNCHECK := go run golang.org/x/vuln/cmd/govulncheck@v1.11.0
 
 # Packages that reach no part of Fyne, which cannot be compiled for other systems without their C tools.
 WITHOUT_FYNE = $(shell go list -f '{{.ImportPath}} {{.Deps}}' ./... | grep -v fyne.io | cut -d' ' -f1)

@@ -34,6 +34,7 @@ desktop    gnome-keyring-daemon                     gnome-keyring
 desktop    secret-tool                              libsecret-tools
 desktop    xfce4-panel                              xfce4-panel
 desktop    tesseract                                tesseract-ocr
+desktop    script                                   bsdutils
 desktop    xsel                                     xsel
 node       node                                     nodejs
 node       npm                                      npm

@@ -8,11 +8,13 @@ import (
 	"encoding/binary"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
 
 	"chainwhisper/e2e/rig"
+	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/version"
 	"chainwhisper/sandbox/agent"
 )
@@ -72,6 +74,29 @@ func (w windows) uninstall() {
 	rig.Eventually(w.t, "the programs' folder to go", func() bool { return !exists(w.programs) })
 }
 
+// plansASwap runs the sandbox and the planner. Executing the plan would take the named pipe, which Wine 8 cannot serve.
+func (w windows) plansASwap() {
+	w.t.Helper()
+	const state = `C:\users\owner\sandbox`
+	sandbox := rig.Start(w.t, w.System("wine", w.program("chainwhisper"), "sandbox", "--state", state, "--orders", "10", "--owner", "decline"))
+	defer sandbox.Kill()
+	rig.Eventually(w.t, "the sandbox", func() bool { return strings.Contains(sandbox.Stdout.String(), "rpcUrl") })
+	planner := w.System("wine", w.program("chainwhisper-mcp"))
+	planner.Env = append(slices.Clone(planner.Env), config.StateDirectoryVariable+"="+state)
+	plan := call(w.t, planner, "prepare_swap", `{"sellAsset":"USDC","buyAsset":"COTI","amount":"5000"}`)
+	wantText(w.t, plan.Text, `"status":"ready"`, "SIMULATED")
+}
+
+func (w windows) showsTheWelcome() {
+	w.t.Helper()
+	app := rig.Start(w.t, w.System("wine", w.program("chainwhisper-app")))
+	defer app.Kill()
+	rig.Eventually(w.t, "the welcome page", func() bool {
+		return strings.Contains(w.Tool("sh", "-c", "import -window root -resize 200% png:- | OMP_THREAD_LIMIT=1 tesseract - -"), "Create a wallet")
+	})
+	w.Screenshot("wine")
+}
+
 func TestWindowsInstallerUnderWine(t *testing.T) {
 	installer := packaged(t, "*-setup.exe")
 	w := newWindows(t)
@@ -108,10 +133,8 @@ func TestWindowsInstallerUnderWine(t *testing.T) {
 	}
 
 	wantText(t, call(t, w.System("wine", w.program("chainwhisper-coti-signer")), "pause_autonomy", "{}").Text, `"globalPaused":true`)
-	app := rig.Start(t, w.System("wine", w.program("chainwhisper-app")))
-	w.Window(panelTitle)
-	w.Screenshot("wine")
-	app.Kill()
+	w.plansASwap()
+	w.showsTheWelcome()
 
 	w.run("reg", "add", environmentKey, "/v", "Path", "/t", "REG_EXPAND_SZ", "/d", w.path()+`;C:\later`, "/f")
 	leavesAlone(t, state, w.uninstall)
