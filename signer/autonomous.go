@@ -125,7 +125,8 @@ func (s *session) authoriseByPolicy(ctx context.Context, run *runner.Run) error 
 	if needsTyping(d, err) {
 		watched := d.watched
 		if d, err = s.ask(ctx, run, d); err == nil {
-			d.watched = watched
+			// The prices may have lapsed while the owner read.
+			d.watched, d.prices = watched, s.prices.Snapshot(ctx)
 		}
 	}
 	if err != nil {

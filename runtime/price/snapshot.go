@@ -118,6 +118,14 @@ func (s *Snapshot) Reference(base, quote *manifest.Asset) (Price, error) {
 	return reference, nil
 }
 
+// WithoutOracle returns the markets' quotes alone, unchecked. They are fit only to stop trading, never to allow it.
+func (s *Snapshot) WithoutOracle() *Snapshot {
+	if s == nil {
+		return nil
+	}
+	return NewSnapshot(s.At, slices.DeleteFunc(slices.Clone(s.quotes), func(q Quote) bool { return q.Venue == Oracle })...)
+}
+
 // Venues returns each venue's own price for a pair, unchecked, for comparison.
 // Hyperliquid lists no stablecoin, so its dollar is converted at the reference price.
 func (s *Snapshot) Venues(base, quote *manifest.Asset) []Price {

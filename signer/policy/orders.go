@@ -129,7 +129,13 @@ func revalue(tx *store.Tx, key string, m market, stop *big.Int) (*big.Int, error
 	if err != nil || len(p.Trades) == 0 {
 		return new(big.Int), err
 	}
-	_, compared := m.reference(pairOf(p.Trades[0]))
+	pair := pairOf(p.Trades[0])
+	_, compared := m.reference(pair)
+	if !compared {
+		// A sharp move leaves the slower oracle behind, which must not blind the stop just then.
+		m.prices = m.prices.WithoutOracle()
+		_, compared = m.reference(pair)
+	}
 	loss, ok := m.loss(p.Trades)
 	if !ok || !compared {
 		return new(big.Int), nil
