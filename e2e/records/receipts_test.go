@@ -175,6 +175,8 @@ func TestPrivateActionsVerifyAndLeakNothing(t *testing.T) {
 	guarded := r.fill(r.other.Quote("1000 p.USDC.e", "1000 USDT", "1", "1", stage.Hidden), "73.517351 p.USDC.e")
 	_, guarded.MinOutput = r.Amount("73.517351 USDT")
 	declined := r.execute(r.plan(guarded), "")
+	// The agent hears of a private shortage only if the owner agrees.
+	r.declining.Store(false)
 	tooMuch := r.execute(r.plan(r.offer("73517351 p.COTI", "3677351 p.USDC.e", stage.Hidden)), "")
 	if declined.Status != "declined" || tooMuch.ErrorCode != fault.PrivateInputUnavailable {
 		t.Errorf("%+v, %+v", declined, tooMuch)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/big"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -218,7 +219,7 @@ func TestEveryFieldIsDigestedAndCannotBroaden(t *testing.T) {
 	var visit func(reflect.Type, []int)
 	visit = func(of reflect.Type, path []int) {
 		for field := range of.Fields() {
-			at := append(path[:len(path):len(path)], field.Index...)
+			at := slices.Concat(path, field.Index)
 			if field.Type.Kind() == reflect.Struct && field.Type != reflect.TypeFor[time.Time]() {
 				visit(field.Type, at)
 				continue
