@@ -56,11 +56,13 @@ func TestAPolicyDecidesAloneAndSaysWhy(t *testing.T) {
 	agent.Execute(sell(agent, "11"), policy).Want("errorCode", "AUTONOMY_PER_ACTION_SPEND_EXCEEDED")
 
 	stranger := trader.Agent("stranger")
-	stranger.Execute(sell(stranger, "1"), policy).Want("errorCode", "AUTONOMY_POLICY_NOT_FOUND")
+	stranger.Execute(sell(stranger, "1"), policy).Want("denial.code", "AGENT_NOT_ALLOWED")
 	stranger.Sign("autonomy_status", `{}`).Want("value.policies.#", "0")
 	if usdc() != "-5000" || reviews(trader) != asked {
 		t.Errorf("USDC.e changed by %s, with %d reviews", usdc(), reviews(trader)-asked)
 	}
+	stranger.Policy(standardPolicy)
+	stranger.Execute(sell(stranger, "1"), policy).Want("errorCode", "AUTONOMY_POLICY_NOT_FOUND")
 }
 
 func TestFullAutonomyStillNeedsAPriceBound(t *testing.T) {

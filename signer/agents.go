@@ -118,7 +118,15 @@ func (s *session) isAllowed(agent string) (allowed bool, err error) {
 }
 
 var errNotAllowed = fault.New(fault.AgentNotAllowed, "the owner has not allowed this agent, or has cut it off").
-	Then("A call to chainwhisper_execute_action or chainwhisper_request_autonomy asks the owner.")
+	Then("chainwhisper_request_autonomy, or chainwhisper_execute_action with no policyId or dryRun, asks the owner.")
+
+// requireAllowed refuses an agent that the owner has not allowed, without asking.
+func (s *session) requireAllowed(agent string) error {
+	if allowed, err := s.isAllowed(agent); allowed || err != nil {
+		return err
+	}
+	return errNotAllowed
+}
 
 // admit returns once the owner has allowed the agent, asking if need be, or errPending when ctx ends first.
 func (s *session) admit(ctx context.Context, agent string) error {

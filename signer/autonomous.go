@@ -207,8 +207,8 @@ func (s *session) judge(op *runner.Operation, d *draft, decrypt bool) (verdict a
 
 // dryRun says what would become of a plan, which stays unused.
 func (s *session) dryRun(ctx context.Context, op *runner.Operation) (api.Operation, error) {
-	if allowed, err := s.isAllowed(op.Agent); err != nil || !allowed {
-		return api.Operation{}, cmp.Or(err, error(errNotAllowed))
+	if err := s.requireAllowed(op.Agent); err != nil {
+		return api.Operation{}, err
 	}
 	verdict, err := s.rehearse(ctx, op)
 	if fault.Is(err, fault.Provider) {

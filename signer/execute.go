@@ -118,7 +118,7 @@ func sameRequest(known *runner.Operation, c caller, args api.ExecuteArgs) error 
 // submit runs an agent's operation, or joins it if it is known, and waits up to wait for its end.
 func (s *session) submit(ctx context.Context, c caller, op *runner.Operation, wait time.Duration) (api.Operation, error) {
 	if op.Seq == 0 {
-		if err := s.brakes.refuseIfStopped(); err != nil {
+		if err := s.refuseNew(op); err != nil {
 			return api.Operation{}, err
 		}
 	}
@@ -131,6 +131,14 @@ func (s *session) submit(ctx context.Context, c caller, op *runner.Operation, wa
 	}
 	s.removePlan(op.ID)
 	return s.await(ctx, op.ID, wait)
+}
+
+// refuseNew turns away, with no record, what neither the owner nor a policy would be asked about.
+func (s *session) refuseNew(op *runner.Operation) error {
+	if err := s.brakes.refuseIfStopped(); err != nil || op.PolicyID == "" {
+		return err
+	}
+	return s.requireAllowed(op.Agent)
 }
 
 func (s *session) removePlan(id string) {

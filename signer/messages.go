@@ -66,10 +66,7 @@ func readInbox[T any](ctx context.Context, s *session, c caller, read func(inbox
 	if result.Data, err = read(in); err != nil {
 		return result, err
 	}
-	if allowed, err := s.isAllowed(c.name); err != nil || allowed {
-		return result, err
-	}
-	return result, errNotAllowed
+	return result, s.requireAllowed(c.name)
 }
 
 func (s *session) pauseForMessage() error {
