@@ -8,8 +8,6 @@ GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 ACTIONLINT := go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 GOVULNCHECK := go run golang.org/x/vuln/cmd/govulncheck@v1.11.0
 
-# Packages that reach no part of Fyne, which cannot be compiled for other systems without their C tools.
-WITHOUT_FYNE = $(shell go list -f '{{.ImportPath}} {{.Deps}}' ./... | grep -v fyne.io | cut -d' ' -f1)
 CLIENTS := $(patsubst %/package-lock.json,%/node_modules,$(wildcard e2e/clients/package-lock.json))
 
 ifeq ($(GOOS),linux)
@@ -64,9 +62,12 @@ lint:
 vet:
 	@$(NEED) gui
 	go vet -tags packages ./...
-	@echo "go vet for darwin and windows, without Fyne"
-	@CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet $(WITHOUT_FYNE)
-	@CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go vet $(WITHOUT_FYNE)
+	$(call vet-without-fyne,darwin,arm64)
+	$(call vet-without-fyne,windows,amd64)
+
+# Fyne cannot be compiled for another system without that system's C tools.
+vet-without-fyne = export GOOS=$(1) GOARCH=$(2) CGO_ENABLED=0; \
+	go vet $$(go list -e -f '{{.ImportPath}} {{.Deps}}' ./... | grep -v fyne.io | cut -d' ' -f1)
 
 vulnerabilities:
 	@$(NEED) gui
