@@ -114,6 +114,8 @@ func (f *fakeSigner) Desk() *owner.Desk                      { return f.desk }
 func (f *fakeSigner) Watch(context.Context) <-chan struct{}  { return f.watcher }
 func (f *fakeSigner) KeychainProblem(context.Context) string { return f.snapshot().keychain }
 
+func (f *fakeSigner) ForgoKeychain() {}
+
 func (f *fakeSigner) FoundKey() (owner.FoundKey, bool) {
 	if found := f.snapshot().found; found != nil {
 		return *found, true

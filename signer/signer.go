@@ -49,6 +49,8 @@ type Signer struct {
 	info *wallet.Info
 	// problem is why the wallet could not be found or opened.
 	problem error
+	// keychainForgone is set when the owner has chosen a file over a keychain that will not open.
+	keychainForgone bool
 }
 
 var _ owner.Controls = (*Signer)(nil)
@@ -153,7 +155,7 @@ func (s *Signer) State() owner.State {
 	case problem.Code == fault.StoreTampered:
 		state.Phase, state.Problem = owner.Damaged, sentence(problem)
 	case !errors.Is(err, errLocked):
-		state.Problem = sentence(problem)
+		state.Problem, state.KeychainLocked = sentence(problem), errors.Is(err, wallet.ErrKeychainLocked)
 	}
 	state.Agents = s.presence.merge(state.Agents)
 	return state

@@ -76,16 +76,35 @@ func (s *Signer) KeychainProblem(ctx context.Context) string {
 	if s.Vault == nil {
 		return ""
 	}
-	if err := s.Vault.Probe(ctx); errors.Is(err, wallet.ErrNoKeychain) {
+	if err := s.Vault.Probe(ctx); s.rulesOutKeychain(err) {
 		return owner.Sentence(err.Error())
 	}
 	return ""
 }
 
-// place is the keychain, unless there is none. A locked one is an error, not a reason to use a file.
+// ForgoKeychain implements owner.Controls.
+func (s *Signer) ForgoKeychain() {
+	defer s.changes.announce()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.info == nil && errors.Is(s.problem, wallet.ErrKeychainLocked) {
+		s.keychainForgone, s.problem = true, wallet.ErrNoWallet
+	}
+}
+
+// rulesOutKeychain reports whether a key must go in a file, given the keychain's answer.
+// A locked one is a reason only for an owner who has chosen to do without it.
+func (s *Signer) rulesOutKeychain(probe error) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	forgone := s.keychainForgone || s.info != nil && s.info.Place == wallet.InFile
+	return errors.Is(probe, wallet.ErrNoKeychain) || forgone && errors.Is(probe, wallet.ErrKeychainLocked)
+}
+
+// place says where a key is to be stored.
 func (s *Signer) place(ctx context.Context) (wallet.Place, error) {
 	err := s.Vault.Probe(ctx)
-	if errors.Is(err, wallet.ErrNoKeychain) {
+	if s.rulesOutKeychain(err) {
 		return wallet.InFile, nil
 	}
 	return wallet.InKeychain, err

@@ -56,8 +56,13 @@ func newSidebar(p *Panel) *sidebar {
 	add(activityTab, theme.HistoryIcon(), p.activity)
 	add(settingsTab, theme.SettingsIcon(), p.settings)
 
+	// Fyne keeps a discarded picture for a minute, and the mode changes twice with each request.
+	pictures := map[string]fyne.CanvasObject{}
 	s.mode = look.NewLive(func(mode string) []fyne.CanvasObject {
-		return look.Parts(look.Picture(fyne.NewStaticResource(mode+".png", icons.Tray(mode)), 22))
+		if pictures[mode] == nil {
+			pictures[mode] = look.Picture(fyne.NewStaticResource(mode+".png", icons.Tray(mode)), 22)
+		}
+		return look.Parts(pictures[mode])
 	})
 	s.pause, s.stop = p.pauseButton(), p.stopButton()
 	s.resume = p.action("Resume…", func(ctx context.Context, c owner.Controls) error { return c.Resume(ctx) }).With(theme.MediaPlayIcon())

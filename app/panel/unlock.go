@@ -39,12 +39,13 @@ func (p *Panel) unlock() *screen {
 	entry.OnSubmitted = func(string) { button.Tapped(nil) }
 	pause, stop := p.pauseButton().Flat(), p.stopButton().Flat()
 	restore, paper := look.NewButton("Restore from a backup", p.to(p.restore)).Flat(), p.paperButton("Switch to paper").Flat()
+	forgo := look.NewButton("Set up without the keychain", p.to(p.forgoKeychain)).Flat()
 	look.ShowIf(!p.state.Simulated, paper)
 	if p.paper {
 		paper = p.paperButton("Leave paper trading").Flat()
 	}
 	page := look.Page(440, look.Inset(24, 56, look.Column(12, centre(logo(56)), title, centre(p.simulatedBadge()), address, problem.Box,
-		look.Inset(0, 4, look.Column(10, entry, look.Fixed(0, 40, button))), status, look.Line(), centre(pause, stop), centre(restore, paper))))
+		look.Inset(0, 4, look.Column(10, entry, look.Fixed(0, 40, button))), status, look.Line(), centre(pause, stop), centre(restore, forgo, paper))))
 	s := &screen{root: page, page: page, focus: button, leave: func() { entry.SetText("") }}
 	if p.state.HasPassphrase {
 		s.focus = entry
@@ -53,7 +54,10 @@ func (p *Panel) unlock() *screen {
 		// Behind a locked keychain there may be a wallet, or none.
 		known := p.state.Wallet != (common.Address{})
 		heading, label := menu.Status(p.state), "Unlock"
-		if !known {
+		switch {
+		case !known && p.state.Problem == "":
+			heading, label = "Waiting for the keychain…", "Try again"
+		case !known:
 			heading, label = "Cannot look for a wallet", "Try again"
 		}
 		title.Set(heading, look.Ink)
@@ -61,6 +65,7 @@ func (p *Panel) unlock() *screen {
 		address.Set(p.state.Wallet.Hex(), look.Muted)
 		look.ShowIf(known, address)
 		look.ShowIf(known && !p.state.Simulated, restore)
+		look.ShowIf(p.state.KeychainLocked && !known, forgo)
 		problem.Set(p.state.Problem)
 		look.ShowIf(p.state.HasPassphrase, entry)
 		// The keychain may answer only after the screen has opened.
@@ -71,6 +76,20 @@ func (p *Panel) unlock() *screen {
 		look.ShowIf(!p.state.Stopped, stop)
 	}
 	return s
+}
+
+// forgoKeychain is the way on for an owner whose keychain was never created, or will not open.
+func (p *Panel) forgoKeychain() *screen {
+	s := p.newStep("Set up without the keychain?", "The key is then kept in a private file on this computer, locked with a passphrase that you choose.", "Use a private file",
+		look.Banner(look.Caution, "If you have set up a wallet here before, go back and unlock the keychain instead. That wallet stays in it, but the app would use the new one."),
+	).backTo(p.home)
+	s.next.OnTapped = func() {
+		p.run(func(_ context.Context, c owner.Controls) error {
+			c.ForgoKeychain()
+			return nil
+		}, func(error) { p.home() })
+	}
+	return &s.screen
 }
 
 // paperButton switches between paper and real trading.

@@ -122,6 +122,10 @@ func (f *form) revise() {
 			f.problem = err
 		}
 		f.sheet.window.Refresh()
+		// What is above the field, and the footer below it, may both have grown.
+		if focused, ok := f.sheet.window.window.Canvas().Focused().(*look.Entry); ok {
+			look.Reveal(focused)
+		}
 	})
 }
 

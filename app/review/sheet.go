@@ -59,7 +59,7 @@ func newSheet(w *Window, request owner.Request) *sheet {
 	}
 	body := slices.Concat(look.Parts(s.head.Box), facts,
 		look.Parts(s.notes.Box, s.statements.Box, look.Row(4, s.technicalButton, s.exactButton), s.technical.Box))
-	s.page = look.Page(720, look.Inset(20, 16, look.Column(12, body...)))
+	s.page = look.Page(720, look.Inset(20, 12, look.Column(10, body...)))
 	footer := look.Column(10, s.progress.Box, s.hint, s.passphrase, s.answers, s.closing)
 	s.root = look.Column(0, look.Fill(s.page), look.Line(), look.Strip(look.Inset(20, 16, footer)))
 	return s

@@ -2,9 +2,6 @@
 
 package tray
 
-// CheckDisplay fails where no window can open. These systems always have a desktop.
-func CheckDisplay() error { return nil }
-
 // WatchHost reports that the desktop shows tray icons, as these systems always do.
 func WatchHost(report func(present bool)) { report(true) }
 

@@ -1,25 +1,14 @@
 package tray
 
 import (
-	"errors"
-	"os"
 	"strings"
 
 	"fyne.io/systray"
 	"github.com/godbus/dbus/v5"
 
+	"chainwhisper/app/display"
 	"chainwhisper/icons"
 )
-
-const watcher = "org.kde.StatusNotifierWatcher"
-
-// CheckDisplay fails where no window can open, which would be a panic inside GLFW.
-func CheckDisplay() error {
-	if os.Getenv("DISPLAY") == "" {
-		return errors.New("there is no display: DISPLAY is not set. Start the app from your desktop; under Wayland it needs XWayland")
-	}
-	return nil
-}
 
 // possible is false with no session bus, where systray would start one that nothing watches.
 func possible() bool {
@@ -41,12 +30,12 @@ func WatchHost(report func(present bool)) {
 	defer func() { _ = bus.Close() }()
 	changes := make(chan *dbus.Signal, 8)
 	bus.Signal(changes)
-	if bus.AddMatchSignal(dbus.WithMatchMember("NameOwnerChanged"), dbus.WithMatchArg(0, watcher)) != nil {
+	if bus.AddMatchSignal(dbus.WithMatchMember("NameOwnerChanged"), dbus.WithMatchArg(0, display.TrayWatcher)) != nil {
 		return
 	}
 	for open := true; open; _, open = <-changes {
 		var present bool
-		err := bus.BusObject().Call("org.freedesktop.DBus.NameHasOwner", 0, watcher).Store(&present)
+		err := bus.BusObject().Call("org.freedesktop.DBus.NameHasOwner", 0, display.TrayWatcher).Store(&present)
 		report(err == nil && present)
 	}
 }

@@ -18,6 +18,7 @@ import (
 
 	"chainwhisper/app"
 	"chainwhisper/app/connect"
+	"chainwhisper/app/display"
 	"chainwhisper/app/host"
 	"chainwhisper/app/login"
 	"chainwhisper/app/look"
@@ -47,8 +48,8 @@ func run(background, paper bool) error {
 	if flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; see --help", flag.Arg(0))
 	}
-	if err := tray.CheckDisplay(); err != nil {
-		return err
+	if err := display.Check(); err != nil {
+		return fmt.Errorf("%w. Start the app from your desktop; under Wayland it needs XWayland", err)
 	}
 	// The app runs all day with a small heap, so memory matters more than collector time.
 	debug.SetGCPercent(35)
@@ -87,7 +88,7 @@ func run(background, paper bool) error {
 	err = loop(desktop, func() {
 		running = app.Start(desktop, app.Options{
 			Host: signer, ShowMenu: icon.Show, Notify: notice, Machine: machine(signer), Background: background,
-			Rest: func() { go debug.FreeOSMemory() },
+			Rest: func() { go giveMemoryBack() },
 		})
 		icon.Start()
 		go tray.WatchHost(func(present bool) { look.Post(func() { running.SetTrayHost(present) }) })
@@ -101,6 +102,11 @@ func run(background, paper bool) error {
 		running.Close()
 	}
 	return err
+}
+
+func giveMemoryBack() {
+	debug.FreeOSMemory()
+	trimC()
 }
 
 // loop runs the UI thread until the app quits. GLFW panics if the display refuses it.

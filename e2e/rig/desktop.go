@@ -84,6 +84,12 @@ func (d *Desktop) StartKeyring() *Process {
 	return d.service("org.freedesktop.secrets", command)
 }
 
+// StartEmptyKeyring starts gnome-keyring as after an automatic login: with no keyring at all.
+func (d *Desktop) StartEmptyKeyring() {
+	d.t.Helper()
+	d.service("org.freedesktop.secrets", d.System("gnome-keyring-daemon", "--foreground", "--components=secrets"))
+}
+
 // LockKeyring locks the login keyring.
 func (d *Desktop) LockKeyring() {
 	d.t.Helper()

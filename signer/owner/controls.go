@@ -29,6 +29,9 @@ type Controls interface {
 type WalletControls interface {
 	// KeychainProblem says why no keychain can be used, which makes a passphrase compulsory, or is "".
 	KeychainProblem(ctx context.Context) string
+	// ForgoKeychain lets an owner whose keychain will not open set up a wallet in a private
+	// file. It does nothing once a wallet is known, and changes nothing in the keychain.
+	ForgoKeychain()
 	FoundKey() (FoundKey, bool)
 	RemoveFoundKey() error
 	// SetUpWallet stores the first wallet and unlocks it. An empty passphrase allows unattended starts.

@@ -29,6 +29,8 @@ type State struct {
 	Phase     Phase
 	// Problem is a sentence on what is wrong and what to do, or "".
 	Problem string
+	// KeychainLocked is set when that is the Problem.
+	KeychainLocked bool
 	// Wallet is zero until there is one.
 	Wallet        common.Address
 	HasPassphrase bool
