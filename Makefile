@@ -62,12 +62,8 @@ lint:
 vet:
 	@$(NEED) gui
 	go vet -tags packages ./...
-	$(call vet-without-fyne,darwin,arm64)
-	$(call vet-without-fyne,windows,amd64)
-
-# Fyne cannot be compiled for another system without that system's C tools.
-vet-without-fyne = export GOOS=$(1) GOARCH=$(2) CGO_ENABLED=0; \
-	go vet $$(go list -e -f '{{.ImportPath}} {{.Deps}}' ./... | grep -v fyne.io | cut -d' ' -f1)
+	bash scripts/vet-for.sh darwin arm64
+	bash scripts/vet-for.sh windows amd64
 
 vulnerabilities:
 	@$(NEED) gui
