@@ -48,7 +48,7 @@ func TestAFloodOfNoticesBecomesTwo(t *testing.T) {
 			n.post("Traded", "Sell COTI")
 		}
 		time.Sleep(time.Hour)
-		if len(shown) != 2 || (<-shown).Body != "Sell COTI" || (<-shown).Body != "49 more in the last minute. The latest: Sell COTI" {
+		if len(shown) != 2 || (<-shown).Body != "Sell COTI" || (<-shown).Body != "49 more since the last notice. The latest: Sell COTI" {
 			t.Errorf("%d notices are left over", len(shown))
 		}
 	})
