@@ -86,7 +86,7 @@ need_linux() {
 	fi
 
 	local install="apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends$missing"
-	echo "Installing system packages: $install" >&2
+	echo "These system packages are missing:$missing" >&2
 	if [[ $EUID == 0 ]]; then
 		sh -c "$install"
 	elif present sudo && { sudo -n true 2>/dev/null || { [[ -t 0 ]] && sudo -v; }; }; then
