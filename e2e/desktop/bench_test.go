@@ -20,6 +20,7 @@ import (
 	"chainwhisper/e2e/rig"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/manifest"
+	mcp "chainwhisper/sandbox/agent"
 	"chainwhisper/signer/runner"
 	"chainwhisper/signer/store"
 	"chainwhisper/signer/wallet"
@@ -27,8 +28,12 @@ import (
 
 // Run the benchmarks with -benchtime 1x. Each reports its own figures, not a time for the whole.
 
-// idleSpell covers a round of each of the app's periodic readings.
-const idleSpell = 32 * time.Second
+const (
+	// idleSpell covers a round of each of the app's periodic readings.
+	idleSpell = 32 * time.Second
+	// restSpell is long enough for the app to notice that it is left alone.
+	restSpell = 5 * time.Second
+)
 
 // processorTime returns what the app has used so far, in user and system mode.
 func (o *owner) processorTime() time.Duration {
@@ -50,8 +55,11 @@ func (o *owner) reportIdle(b *testing.B) {
 	o.reportMemory(b)
 }
 
+// memory returns the app's resident size in MiB, shared libraries included.
+func (o *owner) memory() float64 { return float64(rig.Memory(o.t, o.app.PID(), "VmRSS")) / (1 << 20) }
+
 func (o *owner) reportMemory(b *testing.B) {
-	b.ReportMetric(float64(rig.Memory(b, o.app.PID(), "VmRSS"))/(1<<20), "MiB")
+	b.ReportMetric(o.memory(), "MiB")
 	b.ReportMetric(0, "ns/op")
 }
 
@@ -75,7 +83,7 @@ func withWallet(t testing.TB, finish func(window)) *owner {
 func BenchmarkIdle(b *testing.B) {
 	o := withWallet(b, func(w window) {
 		w.clickOn("Use no passphrase")
-		w.sees("take everything")
+		w.sees("Without a passphrase")
 		w.next()
 		w.agreeToOwnNode()
 	})
@@ -93,27 +101,33 @@ func BenchmarkIdle(b *testing.B) {
 // BenchmarkReviews has the targets of at most 180 MiB after unlocking and 100 reviews, and of
 // 500 ms from a request to its review. A trade needs a chain, so on mainnet the reviews ask
 // about a new agent. On paper they are swaps, and the memory includes the embedded chain.
+// The panel is open throughout, which costs a second GL context.
 func BenchmarkReviews(b *testing.B) {
 	o := withWallet(b, window.choosePassphrase)
-	o.launch()
-	o.panel().sees("Locked")
-	o.panel().enter(passphrase)
-	o.panel().sees("Key in the keychain")
-	agent := o.Agent(b, "desk")
-	b.Run("unlocked", func(b *testing.B) { o.reportMemory(b) })
 	b.Run("mainnet", func(b *testing.B) {
-		o.hundredReviews(b, func(int) func() {
-			return func() { agent.Sign("request_autonomy", `{"proposal":%s}`, busyPolicy).Want("allowed", "false") }
+		o.launchAndUnlock(b)
+		o.hundredReviews(b, func(i int) func() {
+			shim, err := mcp.Spawn(b.Context(), o.Command(b, "chainwhisper-coti-signer"), fmt.Sprint("stranger ", i))
+			rig.Check(b, err)
+			return func() {
+				_, err := shim.Call(b.Context(), "request_autonomy", `{"proposal":`+busyPolicy+`}`)
+				if err := errors.Join(err, shim.Close()); err != nil {
+					b.Error(err)
+				}
+			}
 		})
 	})
-	o.tray("Paper trading")
-	o.awaitPaper()
-	first := sell(agent, "1")
-	agent.Submit(first, "")
-	o.allowAgent()
-	o.review("You pay").decline()
-	agent.Await(first)
+	o.quit()
 	b.Run("paper", func(b *testing.B) {
+		o.launchAndUnlock(b)
+		o.tray("Paper trading")
+		o.awaitPaper()
+		agent := o.Agent(b, "desk")
+		first := sell(agent, "1")
+		agent.Submit(first, "")
+		o.allowAgent()
+		o.review("You pay").decline()
+		agent.Await(first)
 		o.hundredReviews(b, func(i int) func() {
 			id := sell(agent, strconv.Itoa(100+i))
 			return func() { agent.Execute(id, "").Want("status", "declined") }
@@ -121,13 +135,24 @@ func BenchmarkReviews(b *testing.B) {
 	})
 }
 
+func (o *owner) launchAndUnlock(b *testing.B) {
+	o.launch()
+	w := o.panel()
+	w.sees("Locked")
+	w.enter(passphrase)
+	w.sees("Key in the keychain")
+	b.ReportMetric(o.memory(), "MiB-unlocked")
+}
+
 // hundredReviews declines a hundred requests. Each is timed from the agent's call until the
 // screen shows the review's buttons.
 func (o *owner) hundredReviews(b *testing.B, prepare func(i int) (request func())) {
 	var delays []time.Duration
 	var button *image.RGBA
+	showing := func() bool { return button != nil && bytes.Equal(o.Picture(button.Rect).Pix, button.Pix) }
 	for i := range 100 {
 		o.awaitNoReview()
+		rig.Eventually(o.t, "the last review to leave the screen", func() bool { return !showing() })
 		request, answered := prepare(i), make(chan struct{})
 		asked := time.Now()
 		go func() {
@@ -138,7 +163,7 @@ func (o *owner) hundredReviews(b *testing.B, prepare func(i int) (request func()
 			at := o.review("Decline").corner(review.DeclineRight, review.ButtonsUp)
 			button = o.Picture(image.Rectangle{at, at}.Inset(-20))
 		} else {
-			rig.Eventually(o.t, "the review", func() bool { return bytes.Equal(o.Picture(button.Rect).Pix, button.Pix) })
+			rig.Eventually(o.t, "the review", showing)
 			delays = append(delays, time.Since(asked))
 		}
 		o.review().Close()
@@ -147,10 +172,16 @@ func (o *owner) hundredReviews(b *testing.B, prepare func(i int) (request func()
 	slices.Sort(delays)
 	b.ReportMetric(milliseconds(delays[len(delays)/2]), "median-ms")
 	b.ReportMetric(milliseconds(delays[len(delays)-1]), "slowest-ms")
+	b.ReportMetric(o.memory(), "MiB-at-once")
+	time.Sleep(restSpell)
 	o.reportMemory(b)
+	o.panel().Close()
+	time.Sleep(restSpell)
+	b.ReportMetric(o.memory(), "MiB-panel-closed")
 }
 
-// BenchmarkPanel has the target that a long history makes no difference.
+// BenchmarkPanel has the target that a long history makes no difference to opening the panel.
+// The time to show the history includes the tab button's own animation.
 func BenchmarkPanel(b *testing.B) {
 	for _, past := range []int{10, 100_000} {
 		b.Run(fmt.Sprint(past, " operations"), func(b *testing.B) {

@@ -30,7 +30,7 @@ func TestNothingIsSignedWithoutTheOwnersYes(t *testing.T) {
 	agent.Await(second).Want("status", "declined", "errorCode", "CONFIRMATION_DECLINED")
 	o.awaitNoReview()
 
-	// The owner types elsewhere from before the review opens until after its button is live.
+	// The owner types elsewhere as the review opens, and again once its button is live.
 	third := sell(agent, "3000")
 	typist := rig.Start(t, o.System("xdotool", "key", "--repeat", "10000", "--delay", "30", "Return", "space", "KP_Enter"))
 	agent.Submit(third, "")
@@ -104,8 +104,9 @@ func TestTheOwnerNarrowsAPolicy(t *testing.T) {
 	const proposal = `{"pairs":["COTI/USDC.e"],"budgets":[{"asset":"USDC.e","perAction":"700","total":"9000"}]}`
 	policy := o.grant(agent, proposal, func(w window) {
 		w.shot("policy")
+		w.clickOn("Change the limits")
 		// The fields are the end, two limits on COTI, and then one action's USDC.e.
-		w.Press("Tab", "Tab", "Tab", "Tab", "ctrl+a")
+		w.Press("Tab", "Tab", "Tab", "ctrl+a")
 		w.Type("701")
 		w.sees("at most the proposed 700")
 		w.shot("policy-widened")

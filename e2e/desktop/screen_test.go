@@ -71,6 +71,8 @@ func middle(r image.Rectangle) image.Point { return r.Min.Add(r.Max).Div(2) }
 // ink returns a picture as dark marks on white, whatever they were drawn on. A run of one
 // shade that is wider than any letter is the background of what follows it in its row.
 func ink(picture *image.RGBA, widestLetter int) *image.Gray {
+	// Anything fainter is a tinted card or a rule.
+	const faintest = 56
 	marks := image.NewGray(picture.Rect)
 	for i := range marks.Pix {
 		marks.Pix[i] = slices.Min(picture.Pix[4*i : 4*i+3])
@@ -82,11 +84,16 @@ func ink(picture *image.RGBA, widestLetter int) *image.Gray {
 			for run < len(row) && row[run] == shade {
 				run++
 			}
-			if run > widestLetter {
+			// Light letters are all small, and so are the margins that end a dark button.
+			if run > widestLetter || shade > 200 && run > widestLetter*2/5 {
 				background = shade
 			}
+			darkness := max(shade, background) - min(shade, background)
+			if darkness < faintest {
+				darkness = 0
+			}
 			for i := range run {
-				row[i] = 255 - (max(shade, background) - min(shade, background))
+				row[i] = 255 - darkness
 			}
 			row = row[run:]
 		}

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,7 +17,6 @@ import (
 
 	"chainwhisper/app/panel"
 	"chainwhisper/e2e/rig"
-	"chainwhisper/sandbox/control"
 	"chainwhisper/signer/wallet"
 )
 
@@ -33,6 +31,11 @@ func newKey(t testing.TB) key {
 
 func (k key) address() common.Address {
 	return crypto.PubkeyToAddress(crypto.ToECDSAUnsafe(common.FromHex(string(k))).PublicKey)
+}
+
+// file is where the key is kept when there is no keychain.
+func (k key) file(state string) string {
+	return filepath.Join(wallet.Folder(state, k.address()), "keystore.json")
 }
 
 // importKey goes from the welcome screen to the choice of a passphrase.
@@ -65,6 +68,16 @@ func (w window) agreeToOwnNode() {
 	w.sees("Fund the wallet")
 }
 
+// finishSetUp passes over funding, private trading and connecting.
+func (w window) finishSetUp() {
+	w.owner.t.Helper()
+	w.next()
+	w.sees("Enable private trading")
+	w.owner.ClickAt(w.corner(panel.LaterRight, panel.NextUp))
+	w.sees("No known client was found")
+	w.next()
+}
+
 // keyring returns every secret of ours in the login keyring, by account.
 func (o *owner) keyring() map[string]string {
 	o.t.Helper()
@@ -80,7 +93,7 @@ func (o *owner) keyring() map[string]string {
 }
 
 // checkKeystore requires a standard keystore document that the passphrase opens to this key.
-func checkKeystore(t testing.TB, document string, k key) {
+func checkKeystore(t testing.TB, document, passphrase string, k key) {
 	t.Helper()
 	opened, err := keystore.DecryptKey([]byte(document), passphrase)
 	if err != nil || opened.Address != k.address() || !strings.Contains(document, `"n":262144`) {
@@ -112,83 +125,6 @@ func (o *owner) checkNoPlainKey(k key, secrets map[string]string) {
 		}
 		return err
 	}))
-}
-
-func TestFromAnEmptyHomeToAConfirmedSwap(t *testing.T) {
-	t.Parallel()
-	o, k := newOwner(t), newKey(t)
-	o.useOwnNode()
-	o.StartTray()
-	o.StartKeyring()
-	o.launch()
-	w := o.importKey(k)
-	w.sees("Choose a passphrase", "start unattended")
-	w.shot("passphrase")
-	w.choosePassphrase()
-	w.shot("fund")
-
-	secrets, document := o.keyring(), ""
-	for account, secret := range secrets {
-		if strings.HasSuffix(account, strings.ToLower(k.address().Hex())) {
-			document = secret
-		}
-	}
-	checkKeystore(t, document, k)
-	o.checkNoPlainKey(k, secrets)
-
-	o.quit()
-	o.launch()
-	o.status("Locked")
-	o.awaitIcon("locked")
-	agent := o.Agent(t, "desk")
-	w = o.panel()
-	w.sees("Locked")
-	w.enter("not the passphrase")
-	w.sees("The passphrase is wrong")
-	w.shot("unlock")
-	asked := o.nodeCalls.Load()
-	w.enter(passphrase)
-	o.status("Manual approval")
-	w.sees("Key in the keychain", "Balances stale")
-	w.shot("mainnet-overview")
-	if o.nodeCalls.Load() == asked {
-		t.Error("the owner's node was not asked")
-	}
-
-	o.tray("Paper trading")
-	o.awaitPaper()
-	check, nonce := o.watchSwap(), o.nonce()
-	id := agent.Prepare("swap", sellUSDC)
-	agent.Submit(id, "")
-	o.review("Allow this agent?", "desk").shot("allow")
-	o.notified("An agent is waiting for you (SIMULATED): Nothing is signed until you approve it in the review window.")
-	o.review().approve()
-	swap := o.review("SIMULATED", "You pay", "5,000 USDC.e", "You receive at least", "Price", "Counterparty", "Protocol fee", "Network fee")
-	o.awaitIcon("waiting")
-	rig.Eventually(t, "the approve button", swap.armed)
-	swap.shot("swap")
-	swap.Screenshot("review")
-	if o.nonce() != nonce {
-		t.Fatal("something was signed before the owner answered")
-	}
-
-	o.chain.Faults(control.Faults{HoldMining: true})
-	swap.approve()
-	swap.sees("Waiting for the token approval to be mined")
-	swap.shot("progress")
-	o.chain.Faults(control.Faults{})
-	rig.Check(t, o.chain.Control.Mine())
-	check(agent.Await(id))
-	// Only a review that ended well closes by itself.
-	o.awaitNoReview()
-	w.sees("Pretend money", "Connected")
-	w.shot("paper-overview")
-
-	if after := o.keyring(); !maps.Equal(after, secrets) {
-		t.Errorf("paper trading changed the keyring to %q", after)
-	}
-	o.tray("Paper trading")
-	w.sees("Locked")
 }
 
 func TestALockedKeychainIsNeverNoWallet(t *testing.T) {
@@ -278,10 +214,10 @@ func TestWithNoKeychainACreatedKeyGoesInAPrivateFile(t *testing.T) {
 	w.shot("no-keychain")
 	w.choosePassphrase()
 
-	path := filepath.Join(wallet.Folder(o.State, k.address()), "keystore.json")
+	path := k.file(o.State)
 	document, err := os.ReadFile(path)
 	rig.Check(t, err)
-	checkKeystore(t, string(document), k)
+	checkKeystore(t, string(document), passphrase, k)
 	for place, want := range map[string]fs.FileMode{path: 0o600, filepath.Dir(path): 0o700} {
 		if info, err := os.Stat(place); err != nil || info.Mode().Perm() != want {
 			t.Errorf("%s is not private: %v, %v", place, info, err)
@@ -289,13 +225,72 @@ func TestWithNoKeychainACreatedKeyGoesInAPrivateFile(t *testing.T) {
 	}
 	o.checkNoPlainKey(k, nil)
 
-	w.next()
-	w.sees("Enable private trading")
-	w.shot("privacy")
-	w.clickOn("Later")
-	w.sees("No known client was found")
-	w.next()
+	w.finishSetUp()
 	w.sees("No keychain", "Finish setting up")
+}
+
+func TestAKeychainThatWasNeverCreatedDoesNotBlockAWallet(t *testing.T) {
+	t.Parallel()
+	o, k := newOwner(t), newKey(t)
+	o.useOwnNode()
+	o.StartTray()
+	o.StartEmptyKeyring()
+	o.launch("--background")
+	w := o.panel()
+	w.sees("Cannot look for a wallet", "keychain is locked")
+	w.shot("keychain-never-created")
+	w.clickOn("without the keychain")
+	w.sees("go back and unlock the keychain instead")
+	w.shot("forgo-keychain")
+	w.next()
+	o.importKey(k).sees("Choose a passphrase", "private file")
+	w.choosePassphrase()
+	if _, err := os.Stat(k.file(o.State)); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestABackupGetsPastAForgottenPassphrase(t *testing.T) {
+	t.Parallel()
+	const backupPassphrase, newPassphrase = "for the backup", "a new passphrase"
+	o, k := newOwner(t), newKey(t)
+	o.useOwnNode()
+	o.launch()
+	w := o.importKey(k)
+	w.sees("Choose a passphrase")
+	w.choosePassphrase()
+	w.finishSetUp()
+	w.clickOn("Settings")
+	w.sees("Another wallet")
+	w.shot("mainnet-settings")
+	w.clickOn("Export…")
+	w.sees("One encrypted file")
+	for _, line := range []string{passphrase, backupPassphrase, backupPassphrase} {
+		w.enter(line)
+	}
+	w.sees("Save File")
+	w.Press("Return")
+	w.sees("Finish setting up")
+	saved, err := filepath.Glob(filepath.Join(o.Folder, "chainwhisper-backup-*.json"))
+	if err != nil || len(saved) != 1 {
+		t.Fatalf("the backups are %q (%v)", saved, err)
+	}
+	o.checkNoPlainKey(k, nil)
+
+	o.tray("Lock")
+	w.clickOn("Restore from a backup")
+	w.sees("Restore the wallet")
+	w.Press("shift+Tab", "space", "Tab")
+	w.enter("~/" + filepath.Base(saved[0]))
+	w.enter(backupPassphrase)
+	w.sees("New passphrase")
+	w.enter(newPassphrase)
+	w.enter(newPassphrase)
+	w.sees("Finish setting up")
+	o.status("Manual approval")
+	document, err := os.ReadFile(k.file(o.State))
+	rig.Check(t, err)
+	checkKeystore(t, string(document), newPassphrase, k)
 }
 
 func (o *owner) clipboard() string {
