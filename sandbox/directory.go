@@ -8,6 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/envelope"
@@ -66,10 +69,13 @@ func Identify(ctx context.Context, url string) ([]byte, error) {
 	}
 	var chainID uint64
 	var genesis node.Head
-	err = client.Ask(ctx, func(b *node.Batch) {
-		node.ChainID(b).Into(&chainID)
-		node.Block(b, 0).Into(&genesis)
-	})
+	// A sandbox may have been told to garble some of its answers.
+	_, err = backoff.Retry(ctx, func() (struct{}, error) {
+		return struct{}{}, client.Ask(ctx, func(b *node.Batch) {
+			node.ChainID(b).Into(&chainID)
+			node.Block(b, 0).Into(&genesis)
+		})
+	}, backoff.WithBackOff(&backoff.ZeroBackOff{}), backoff.WithMaxElapsedTime(time.Second), backoff.WithMaxTries(5))
 	if err != nil || chainID != manifest.Sandbox().ChainID {
 		return nil, fmt.Errorf("no sandbox answers at %s; use the rpcUrl that `chainwhisper sandbox` printed", url)
 	}
