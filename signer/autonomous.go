@@ -27,7 +27,7 @@ func denied(err error) error {
 	if !coded {
 		return err
 	}
-	return f.As(autonomyPrefix + f.Code).Because(err)
+	return f.Recoded(autonomyPrefix + f.Code).Because(err)
 }
 
 // noteDetail keeps on the operation what an error knows beyond its words.

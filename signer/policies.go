@@ -78,7 +78,7 @@ func (s *session) requestAutonomy(ctx context.Context, c caller, args proposal.R
 			return policy.Resolve(args.Proposal, context)
 		})
 		if fault.Is(err, fault.ConfirmationDeclined) || fault.Is(err, fault.ConfirmationTimeout) {
-			err = fault.From(err).As(policy.ApprovalDeclined)
+			err = fault.From(err).Recoded(policy.ApprovalDeclined)
 		}
 		return view, err
 	})

@@ -18,7 +18,7 @@ import (
 // Record implements runner.Authority: whatever follows from an operation's end is stored with it.
 func (s *session) Record(tx *store.Tx, op *runner.Operation) error {
 	if isDenial(op) && len(op.Transactions) > 0 {
-		op.Fault = op.Fault.As(fault.WriteUnavailable)
+		op.Fault = op.Fault.Recoded(fault.WriteUnavailable)
 	}
 	var completed []action.Outcome
 	for i, result := range op.Results {

@@ -137,10 +137,13 @@ func (h *Host) open(ctx context.Context, paper bool) (_ *signer.Signer, err erro
 		return sandbox.Trader(ctx, options)
 	}
 	options.Vault = wallet.NewVault(h.config.Directory, wallet.SystemKeychain{})
-	s, started := signer.New(options), make(chan error, 1)
-	go func() { started <- s.Start(context.Background()) }()
+	s, started := signer.New(options), make(chan struct{})
+	go func() {
+		_ = s.Start(context.Background()) // Its state shows what went wrong.
+		close(started)
+	}()
 	select {
-	case <-started: // The signer's state shows what went wrong.
+	case <-started:
 	case <-time.After(keychainPatience):
 	}
 	return s, nil

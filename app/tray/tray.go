@@ -43,7 +43,7 @@ func (t *Tray) Show(m menu.Menu) {
 
 // onReady draws the first menu, which systray waits for before it answers the desktop.
 func (t *Tray) onReady() {
-	setTitle()
+	settleIn()
 	first := <-t.next
 	for _, item := range first.Items {
 		if item.Key == "" {

@@ -6,6 +6,3 @@ package tray
 func WatchHost(report func(present bool)) { report(true) }
 
 func possible() bool { return true }
-
-// setTitle does nothing: macOS would write the title beside the icon.
-func setTitle() {}

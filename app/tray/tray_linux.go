@@ -40,7 +40,7 @@ func WatchHost(report func(present bool)) {
 	}
 }
 
-func setTitle()               { systray.SetTitle("ChainWhisper") }
+func settleIn()               { systray.SetTitle("ChainWhisper") }
 func icon(mode string) []byte { return icons.Tray(mode) }
 
 // escape keeps an underscore from marking a shortcut.

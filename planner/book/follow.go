@@ -39,7 +39,7 @@ func (s *Snapshot) follow(ctx context.Context, v *venue.Venue, wallet common.Add
 	}
 	logs, err := since.Get()
 	if err != nil || !stands() || head.Number <= s.Head.Number {
-		return nil, nil
+		return nil, nil //nolint:nilerr // Without the logs the caller reads the whole book again.
 	}
 	slices.SortFunc(logs, contract.Log.Compare)
 	for _, log := range slices.CompactFunc(logs, func(a, b contract.Log) bool { return a.Compare(b) == 0 }) {

@@ -75,10 +75,10 @@ func join(ctx context.Context, a batchArguments) (Result, error) {
 			err = part.For(*a.Wallet)
 		}
 		if fault.Is(err, fault.OperationNotFound) {
-			return Result{}, fault.From(err).As(fault.NotFound).At(field)
+			return Result{}, fault.From(err).Recoded(fault.NotFound).At(field)
 		}
 		if err != nil {
-			return Result{}, fault.From(err).As(fault.InvalidInput).At(field)
+			return Result{}, fault.From(err).Recoded(fault.InvalidInput).At(field)
 		}
 		expiry, err := time.Parse(time.RFC3339, part.Envelope.ExpiresAt)
 		if err != nil {

@@ -80,7 +80,7 @@ func plan(ctx context.Context, intents []action.Intent, t timing) (Result, error
 	}
 	parts, err := action.Build(intents, facts, v.Now(), nil)
 	if fault.Is(err, fault.StaleState) || fault.Is(err, fault.FeeChanged) {
-		return Result{}, fault.From(err).As(fault.Unsupported).Because(ErrStale)
+		return Result{}, fault.From(err).Recoded(fault.Unsupported).Because(ErrStale)
 	}
 	if err != nil {
 		return Result{}, err

@@ -96,7 +96,7 @@ func (d *draft) readPrices(ctx context.Context, buy, sell priceArgument, base, q
 		err = fault.New(fault.Provider, "only the on-chain oracle has a price, and it is too old to set one")
 	}
 	if err != nil {
-		d.refuse(fault.From(err).As(fault.Provider).At(field).Then("Give an exact price, or try again shortly."))
+		d.refuse(fault.From(err).Recoded(fault.Provider).At(field).Then("Give an exact price, or try again shortly."))
 		return
 	}
 	d.Market = &action.Market{

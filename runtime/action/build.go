@@ -196,7 +196,7 @@ func (r *recipe) outdated(refusal error) error {
 	if r.preview() {
 		return refusal
 	}
-	return fault.From(refusal).As(fault.StaleState).Then(prepareAgain)
+	return fault.From(refusal).Recoded(fault.StaleState).Then(prepareAgain)
 }
 
 // requireOpen refuses an order that cannot trade now.

@@ -17,7 +17,7 @@ func TestParse(t *testing.T) {
 func TestParseRefusalsNameTheFix(t *testing.T) {
 	for text, want := range map[string]string{
 		"2.5000001": "more than 6 decimal places", "5,000": `write "5000"`, "1e3": `write "1000"`, ".5": `write "0.5"`,
-		" 7 ": `write "7"`, "010": `write "10"`, "5.": `write "5"`, "1,5": "such as", "0,500": "such as", "-1": "such as", "": "such as",
+		"7\r\n": `write "7"`, "010": `write "10"`, "5.": `write "5"`, "1,5": "such as", "0,500": "such as", "-1": "such as", "": "such as",
 		"0x10": "such as", "1/2": "such as", "٣": "such as", strings.Repeat("9", 161): "longer than 160",
 	} {
 		if _, err := Parse(text, 6); err == nil || !strings.Contains(err.Error(), want) {

@@ -29,7 +29,7 @@ func pairingSecret(network config.Network) (string, error) {
 		}
 	}
 	if err != nil {
-		return "", fault.From(err).As(fault.PairingFailed)
+		return "", fault.From(err).Recoded(fault.PairingFailed)
 	}
 	secret := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
 	if len(secret) < config.MinPairingSecret {

@@ -53,8 +53,8 @@ func (e *Error) Because(cause error) *Error {
 	return &c
 }
 
-// As returns a copy under another code.
-func (e *Error) As(code Code) *Error {
+// Recoded returns a copy under another code.
+func (e *Error) Recoded(code Code) *Error {
 	c := *e
 	c.Code = code
 	return &c

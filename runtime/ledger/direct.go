@@ -131,7 +131,7 @@ func (h *History) ownCopy(b *node.Batch, transaction common.Hash, asset *manifes
 			}
 		}
 		if err != nil || len(copies) != 1 || copies[0].IsZero() {
-			return nil, nil
+			return nil, nil //nolint:nilerr // The amount is then reported as unknown.
 		}
 		return &copies[0], nil
 	})

@@ -143,7 +143,7 @@ func (r fillReader) standard(o *order.Order, log contract.Log) (exchange, error)
 
 // publicFill has the fields of the private and the recurring escrow's fill events.
 type publicFill struct {
-	TradeId, OrderId                    *big.Int //nolint:staticcheck // named as in the ABI
+	TradeId, OrderId                    *big.Int
 	Filler                              common.Address
 	FullyFilled                         bool
 	PublicRequestAmountIn               *big.Int

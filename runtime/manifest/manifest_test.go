@@ -23,7 +23,7 @@ func TestNetworksDiffer(t *testing.T) {
 
 func TestResolveAsset(t *testing.T) {
 	for text, want := range map[string]string{
-		"usdc": "USDC.e", "native": "COTI", "native:coti": "COTI", "P.USDC": "p.USDC.e", " gcoti ": "gCOTI",
+		"usdc": "USDC.e", "native": "COTI", "native:coti": "COTI", "P.USDC": "p.USDC.e", "\tgcoti\n": "gCOTI",
 		"0xb70c55bd0823436f44877dc6a9f46e0c55f2c3a8": "WISP",
 	} {
 		if got, err := ResolveAsset("asset", text); err != nil || got.Symbol != want {

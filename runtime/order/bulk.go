@@ -92,7 +92,7 @@ func readInto(ctx context.Context, client *node.Client, head node.Head, ids []ID
 				views, err := result.Get()
 				if err != nil || len(views) != len(places) {
 					again = append(again, places...)
-					return nil
+					return nil //nolint:nilerr // These orders are read again one by one.
 				}
 				for n, i := range places {
 					if orders[i], err = listed(views[n].Model(ids[i])); err != nil || views[n].mayBeCounter() {

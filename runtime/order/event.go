@@ -23,7 +23,7 @@ func EventName(log contract.Log) string {
 
 // PartialFill is the standard escrow's TradePartiallyFilled event.
 type PartialFill struct {
-	TradeId                                      *big.Int //nolint:staticcheck // named as in the ABI
+	TradeId                                      *big.Int
 	Filler                                       common.Address
 	RequestAmountIn, OfferAmountOut              *big.Int
 	RemainingOfferAmount, RemainingRequestAmount *big.Int

@@ -96,7 +96,7 @@ func TestBadArguments(t *testing.T) {
 	}
 	for _, c := range []struct{ members, field, says string }{
 		{`"order":null`, "order", "is required"},
-		{`"ammount":"1"`, "ammount", "did you mean amount?"},
+		{`"amoumt":"1"`, "amoumt", "did you mean amount?"},
 		{`"Amount":"1"`, "Amount", "did you mean amount?"},
 		{`"amount":"1","amount":"2"`, "amount", "repeated"},
 		{`"order":"o","amount":0.1`, "amount", `write "0.1"`},

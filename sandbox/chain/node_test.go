@@ -223,8 +223,8 @@ func TestFeedsMoveAndFail(t *testing.T) {
 	r := start(t)
 	expect := func(carbon, hyperliquid string) {
 		t.Helper()
-		rate := body(http.Get(r.url + feed.CarbonPath + "?convert=USD&address=0x" + strings.Repeat("e", 40)))
-		book := body(http.Post(r.url+feed.HyperliquidPath, "application/json", strings.NewReader(`{"type":"l2Book","coin":"COTI"}`)))
+		rate := fetch(http.MethodGet, r.url+feed.CarbonPath+"?convert=USD&address=0x"+strings.Repeat("e", 40), "")
+		book := fetch(http.MethodPost, r.url+feed.HyperliquidPath, `{"type":"l2Book","coin":"COTI"}`)
 		if !strings.Contains(rate, carbon) || !strings.Contains(book, hyperliquid) {
 			t.Errorf("want %s and %s in %s %.120s", carbon, hyperliquid, rate, book)
 		}

@@ -152,7 +152,14 @@ func (r *rig) holds(asset *manifest.Asset, account common.Address, want string) 
 
 func word(data []byte, index int) *big.Int { return new(big.Int).SetBytes(data[32*index:][:32]) }
 
-func body(response *http.Response, err error) string {
-	text := must(io.ReadAll(must(response, err).Body))
+// fetch returns the body of the answer to a request.
+func fetch(method, url, body string) string {
+	request := must(http.NewRequest(method, url, strings.NewReader(body)))
+	request.Header.Set("Content-Type", "application/json")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		panic(err)
+	}
+	text := must(io.ReadAll(response.Body))
 	return string(must(text, response.Body.Close()))
 }

@@ -45,7 +45,7 @@ type hiddenSummary struct {
 }
 
 type hiddenReceipt struct {
-	TradeId, FillIndex                               *big.Int //nolint:staticcheck // The name follows the ABI.
+	TradeId, FillIndex                               *big.Int
 	Recipient, Filler                                common.Address
 	OfferAmount, RequestAmount, RemainingOfferAmount coti.UT
 }

@@ -30,7 +30,7 @@ type recurringSummary struct {
 }
 
 type recurringReceipt struct {
-	OrderId, FillIndex                                                       *big.Int //nolint:staticcheck // The name follows the ABI.
+	OrderId, FillIndex                                                       *big.Int
 	Recipient, Filler                                                        common.Address
 	Side                                                                     uint8
 	BaseAmount, QuoteAmount, RemainingBaseInventory, RemainingQuoteInventory coti.UT

@@ -41,7 +41,7 @@ func publicOffers(c *chain.Chain) ([]offer, error) {
 
 // idPage fits both kinds of escrow, which name the list differently.
 type idPage struct {
-	TradeIds, OrderIds []*big.Int //nolint:staticcheck // The names follow the ABIs.
+	TradeIds, OrderIds []*big.Int
 	NextOffset         *big.Int
 }
 

@@ -108,7 +108,7 @@ func item(field string, index int) string { return field + "[" + strconv.Itoa(in
 func resolveAsset(field, text string) (*manifest.Asset, error) {
 	asset, err := manifest.ResolveAsset("proposal."+field, text)
 	if err != nil {
-		return nil, fault.From(err).As(InvalidProposal)
+		return nil, fault.From(err).Recoded(InvalidProposal)
 	}
 	return asset, nil
 }

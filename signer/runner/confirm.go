@@ -169,7 +169,7 @@ func (run *Run) settle(part action.Part) (*action.Outcome, error) {
 		if err == nil {
 			return &outcome, nil
 		}
-		run.Op.Fault = fault.From(err).As(fault.ResultUnread).Then("The transaction succeeded. Do not repeat it; keep polling.")
+		run.Op.Fault = fault.From(err).Recoded(fault.ResultUnread).Then("The transaction succeeded. Do not repeat it; keep polling.")
 		run.Publish(Uncertain)
 		if run.sleep(run.ctx, slowPoll) != nil {
 			unread := &action.Outcome{Fee: new(big.Int), Shortfall: "the transaction succeeded, but its result could not be read"}

@@ -261,9 +261,9 @@ func Coded(err error) *fault.Error {
 	f := fault.From(err)
 	switch f.Code {
 	case fault.InvalidInput, fault.NotFound, fault.Unsupported, fault.Provider:
-		f = f.As(fault.ReprepareRequired)
+		f = f.Recoded(fault.ReprepareRequired)
 	case fault.Internal:
-		f = f.As(fault.TransactionFailed)
+		f = f.Recoded(fault.TransactionFailed)
 	}
 	if f.Next == "" && endings[f.Code] == NeedsReprepare {
 		f = f.Then("Prepare the action again.")

@@ -49,7 +49,7 @@ func brake(ctx context.Context, client *api.Client, agent string, network config
 
 // misconfigured answers when the configuration cannot be used.
 func misconfigured(ctx context.Context, name string, arguments json.RawMessage, err error) (tool.Result, error) {
-	problem := fault.From(err).As(fault.ConfigurationRequired)
+	problem := fault.From(err).Recoded(fault.ConfigurationRequired)
 	if name != api.SignerStatus.Name {
 		return tool.Result{}, problem
 	}

@@ -81,7 +81,7 @@ type Fill struct {
 
 // receipt has the fields of both receipt events.
 type receipt struct {
-	TradeId, OrderId, FillIndex *big.Int //nolint:staticcheck // named as in the ABI
+	TradeId, OrderId, FillIndex *big.Int
 	Recipient, Filler           common.Address
 	Side                        uint8
 
