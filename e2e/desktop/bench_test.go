@@ -116,8 +116,8 @@ func BenchmarkReviews(b *testing.B) {
 				}
 			}
 		})
+		o.quit()
 	})
-	o.quit()
 	b.Run("paper", func(b *testing.B) {
 		o.launchAndUnlock(b)
 		o.tray("Paper trading")
@@ -197,7 +197,9 @@ func BenchmarkPanel(b *testing.B) {
 			o.status("Manual approval")
 			b.ReportMetric(milliseconds(time.Since(started)), "start-ms")
 			o.Notifications()
+			used := o.processorTime()
 			b.ReportMetric(milliseconds(o.untilDrawn(func() { o.tray("Open ChainWhisper") })), "open-ms")
+			b.ReportMetric(milliseconds(o.processorTime()-used), "open-cpu-ms")
 			w := o.panel()
 			tab, _ := w.sees("Connected", "Activity").find("Activity")
 			o.Point(tab)
