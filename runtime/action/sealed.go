@@ -131,12 +131,12 @@ func (s *Sealed) FindDeposit(ctx context.Context, client *node.Client, head node
 	if err := client.Ask(ctx, func(b *node.Batch) { node.TransactionOf(b, logs[0].TxHash).Into(&tx) }); err != nil {
 		return err
 	}
-	s.Deposit = depositOf(tx, o)
+	s.Deposit = DepositOf(tx, o)
 	return nil
 }
 
-// depositOf returns nil unless tx is the maker's own call that opened the order.
-func depositOf(tx *node.Transaction, o *order.Order) *Deposit {
+// DepositOf returns nil unless tx is the maker's own call that opened the order.
+func DepositOf(tx *node.Transaction, o *order.Order) *Deposit {
 	if tx == nil || tx.To != manifest.DirectEscrow.Address() || tx.From != o.Maker {
 		return nil
 	}

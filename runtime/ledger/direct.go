@@ -5,9 +5,9 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/manifest"
@@ -43,30 +43,22 @@ func readOpenings(ctx context.Context, client *node.Client, head node.Head, orde
 	}
 	openings := map[order.ID]opening{}
 	return openings, client.Ask(ctx, func(b *node.Batch) {
-		for _, log := range logs {
-			result := node.TransactionOf(b, log.TxHash)
+		for _, o := range orders {
+			i := slices.IndexFunc(logs, func(log contract.Log) bool { return order.InLog(log, 1) == o.ID })
+			if i < 0 {
+				continue
+			}
+			opened, result := opening{transaction: logs[i].TxHash}, node.TransactionOf(b, logs[i].TxHash)
 			b.After(func() error {
 				transaction, err := result.Get()
-				offer, request := publicAmounts(transaction)
-				openings[order.InLog(log, 1)] = opening{log.TxHash, offer, request}
+				if deposit := action.DepositOf(transaction, o); deposit != nil {
+					opened.offer, opened.request = positive(deposit.Offer), positive(deposit.Request)
+				}
+				openings[o.ID] = opened
 				return err
 			})
 		}
 	})
-}
-
-func publicAmounts(transaction *node.Transaction) (offer, request *big.Int) {
-	if transaction == nil || transaction.To != manifest.DirectEscrow.Address() {
-		return nil, nil
-	}
-	method, err := contract.Direct.ABI().MethodById(transaction.Input)
-	arguments := map[string]any{}
-	if err != nil || method.Inputs.UnpackIntoMap(arguments, transaction.Input[4:]) != nil || arguments["publicAmounts"] == nil {
-		return nil, nil
-	}
-	type amounts struct{ OfferAmount, RequestAmount *big.Int }
-	public := abi.ConvertType(arguments["publicAmounts"], new(amounts)).(*amounts)
-	return positive(public.OfferAmount), positive(public.RequestAmount)
 }
 
 func positive(value *big.Int) *big.Int {
