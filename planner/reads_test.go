@@ -233,3 +233,19 @@ func TestReadToolsAreBrieflyDescribed(t *testing.T) {
 		t.Errorf("the names, descriptions and input schemas take %d bytes", size)
 	}
 }
+
+func TestOrdersInAnUnverifiedTokenAreNotPassedOverInSilence(t *testing.T) {
+	a := newAgent(t)
+	odd := *manifest.MustAsset("USDT")
+	odd.Address = manifest.Reader.Address()
+	id := a.us.Offer("10 COTI", "1 USDT", func(in *action.Intent) { in.Request = &odd })
+	a.call("balances", `{}`).has("data.orderCount", 0).says("1 still hold funds, such as " + id.String())
+	a.call("prepare_batch", `{"cancelAll":true}`).has("data.status", "unsupported").says(id.String())
+	a.us.Offer("10 COTI", "1 USDT")
+	a.call("prepare_batch", `{"cancelAll":true}`).has("data.status", "ready").says(id.String())
+}
+
+func TestIntentSpellsOutTheDefaults(t *testing.T) {
+	newAgent(t).call("prepare_create_trade", `{"offerAsset":"COTI","offerAmount":"10","requestAsset":"USDC","requestAmount":"1"}`).
+		says(`"recipient":null`).says(`"expiresAt":null`).says(`"partialFillsAllowed":true`).says(`"privateAmountMode":"signer-input"`)
+}

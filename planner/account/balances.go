@@ -61,6 +61,7 @@ func balances(ctx context.Context, args walletArgument) (balancesResult, error) 
 	}
 	result.TotalUSD = dollars(&total.sum)
 	result.Warnings = append(total.warnings("totalUsd"), "totalUsd leaves out private balances and deposits of hidden size.")
+	result.Warnings = append(result.Warnings, holdings.Warnings()...)
 	for _, o := range holdings.Orders[:min(len(holdings.Orders), shownOrders)] {
 		result.Orders = append(result.Orders, orderRow{o.ID, o.Type(), o.Offer.Symbol + "/" + o.Request.Symbol, o.StatusAt(holdings.Head.Now(v.Now()))})
 	}

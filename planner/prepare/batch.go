@@ -10,7 +10,7 @@ import (
 	"chainwhisper/planner/venue"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
-	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/ledger"
 )
 
 type batchArguments struct {
@@ -36,20 +36,20 @@ func cancelAll(ctx context.Context, wallet walletArgument) (Result, error) {
 	if len(d.missing) > 0 {
 		return Result{Status: NeedsInput, Missing: d.missing}, nil
 	}
-	orders, _, err := order.Of(d.Wallet, order.Maker).Orders(ctx, d.venue.Client, nil)
+	funded, err := ledger.ReadFunded(ctx, d.venue.Client, d.Wallet, nil)
 	if err != nil {
 		return Result{}, err
 	}
 	var intents []action.Intent
-	for _, o := range orders {
-		if o.Maker == d.Wallet && o.HoldsFunds() {
-			intents = append(intents, action.NewUpdate(d.Wallet, o, action.Cancel))
-		}
+	for _, o := range funded.Orders {
+		intents = append(intents, action.NewUpdate(d.Wallet, o, action.Cancel))
 	}
 	if len(intents) == 0 {
-		return Result{Status: Unsupported, Reason: "The wallet has no order that holds funds, so there is nothing to cancel."}, nil
+		const reason = "The wallet has no order in verified assets that holds funds, so there is nothing to cancel."
+		return Result{Status: Unsupported, Reason: reason, Warnings: funded.Warnings()}, nil
 	}
 	result, err := Plan(ctx, intents[:min(len(intents), action.MaxParts)])
+	result.Warnings = append(result.Warnings, funded.Warnings()...)
 	if left := len(intents) - action.MaxParts; left > 0 {
 		result.warn(fmt.Sprintf("%d more orders do not fit in one batch: call this again once it has run.", left))
 	}

@@ -12,7 +12,8 @@ import (
 	"chainwhisper/runtime/order"
 )
 
-// Echo is an intent as the agent would have written it, without confidential amounts.
+// Echo is an intent as the agent would have written it, without confidential amounts. A field
+// with two pointers is absent where the action has no such term, and null where it is not set.
 type Echo struct {
 	Action string `json:"action"`
 	Wallet string `json:"wallet,omitempty"`
@@ -27,7 +28,7 @@ type Echo struct {
 	BaseAsset       string        `json:"baseAsset,omitempty"`
 	QuoteAsset      string        `json:"quoteAsset,omitempty"`
 	Access          order.Access  `json:"access,omitempty"`
-	Recipient       string        `json:"recipient,omitempty"`
+	Recipient       **string      `json:"recipient,omitempty"`
 	RecurringSide   order.Side    `json:"recurringSide,omitempty"`
 	MinOutputAmount string        `json:"minOutputAmount,omitempty"`
 	Update          action.Update `json:"update,omitempty"`
@@ -55,7 +56,7 @@ type Terms struct {
 	RemoveQuote    string      `json:"removeBuyQuoteLiquidity,omitempty"`
 	BuyPrice       string      `json:"buyPrice,omitempty"`
 	SellPrice      string      `json:"sellPrice,omitempty"`
-	ExpiresAt      *string     `json:"expiresAt,omitempty"`
+	ExpiresAt      **string    `json:"expiresAt,omitempty"`
 	FillPolicy     *fillPolicy `json:"fillPolicy,omitempty"`
 }
 
@@ -77,12 +78,18 @@ type secretPolicy struct {
 func echo(in action.Intent) *Echo {
 	e := &Echo{
 		Action: string(in.Kind), Wallet: addressText(in.Wallet), Order: in.OrderID().String(),
-		Access: in.Access, Recipient: addressText(in.Recipient), RecurringSide: in.Side, Update: in.Update,
+		Access: in.Access, RecurringSide: in.Side, Update: in.Update,
 	}
 	offer, request := in.Offer, in.Request
 	switch in.Kind {
 	case action.CreateTrade:
-		e.OfferAsset, e.RequestAsset = symbol(offer), symbol(request)
+		e.OfferAsset, e.RequestAsset, e.Recipient = symbol(offer), symbol(request), new(*string)
+		if recipient := addressText(in.Recipient); recipient != "" {
+			*e.Recipient = &recipient
+		}
+		if in.Policy == nil && in.Access == order.Public && !in.Hidden && request != nil {
+			in.Policy = new(action.DefaultPolicy())
+		}
 	case action.CreateRecurring:
 		e.BaseAsset, e.QuoteAsset = symbol(offer), symbol(request)
 	case action.PrivacyBridge:
@@ -106,7 +113,7 @@ func echo(in action.Intent) *Echo {
 	}
 	if in.AgentProvided {
 		e.PrivateAmountMode = agentProvided
-	} else if len(in.Prompts()) > 0 {
+	} else if in.Kind != action.OrderUpdate && in.Kind != action.PrivacyBridge {
 		e.PrivateAmountMode = signerInput
 	}
 	if offer != nil && request != nil {
@@ -116,7 +123,10 @@ func echo(in action.Intent) *Echo {
 }
 
 func echoTerms(in action.Intent, offer, request *manifest.Asset) Terms {
-	t := Terms{ExpiresAt: moment.FormatUnix(in.ExpiresAt)}
+	var t Terms
+	if in.ExpiresAt != 0 || in.Kind == action.CreateTrade || in.Kind == action.Counter {
+		t.ExpiresAt = new(moment.FormatUnix(in.ExpiresAt))
+	}
 	fields := map[string]*string{
 		action.OfferAmount: &t.OfferAmount, action.RequestAmount: &t.RequestAmount,
 		action.InputAmount: &t.InputAmount, action.BridgeAmount: &t.Amount,

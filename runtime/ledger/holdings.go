@@ -25,11 +25,9 @@ type Holding struct {
 
 // Holdings is a wallet's position at one block.
 type Holdings struct {
-	Head node.Head
+	Funded
 	// Assets has every verified asset, in the manifest's order.
 	Assets []Holding
-	// Orders is as the function Orders returns it.
-	Orders []*order.Order
 }
 
 // ReadHoldings reads a wallet's public balances and what its orders hold. Whatever also
@@ -39,7 +37,7 @@ func ReadHoldings(ctx context.Context, client *node.Client, wallet common.Addres
 	for _, asset := range manifest.Assets() {
 		h.Assets = append(h.Assets, Holding{Asset: asset, Locked: new(big.Int)})
 	}
-	orders, head, err := order.Of(wallet, order.Maker).Orders(ctx, client, func(b *node.Batch) {
+	funded, err := ReadFunded(ctx, client, wallet, func(b *node.Batch) {
 		if also != nil {
 			also(b)
 		}
@@ -48,9 +46,9 @@ func ReadHoldings(ctx context.Context, client *node.Client, wallet common.Addres
 	if err != nil {
 		return nil, err
 	}
-	h.Head, h.Orders = head, slices.DeleteFunc(orders, isSettled)
+	h.Funded = funded
 	direct := slices.DeleteFunc(slices.Clone(h.Orders), func(o *order.Order) bool { return o.Direct == nil || o.Offer.IsPrivate() })
-	openings, err := readOpenings(ctx, client, head, direct)
+	openings, err := readOpenings(ctx, client, h.Head, direct)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,9 @@ import (
 // ErrUnverified is the cause of not_found for an order that exists but holds a token we cannot name.
 var ErrUnverified = errors.New("unverified token")
 
+// ErrUnverifiedDeposit is a further cause if that order still holds its maker's funds.
+var ErrUnverifiedDeposit = errors.New("the order holds funds")
+
 // AssetRef is an asset as the ABI names it.
 type AssetRef struct {
 	AssetType uint8
@@ -171,8 +174,12 @@ func (o *Order) verified(offer, request AssetRef) (*Order, error) {
 	o.Offer, _ = manifest.AssetAt(offer.AssetType, offer.Token)
 	o.Request, _ = manifest.AssetAt(request.AssetType, request.Token)
 	if o.Offer == nil || o.Request == nil {
+		cause := ErrUnverified
+		if o.HoldsFunds() {
+			cause = errors.Join(cause, ErrUnverifiedDeposit)
+		}
 		return nil, fault.New(fault.NotFound, "the order uses a token that is not verified").At("order").
-			Then("Choose another order.").Because(ErrUnverified)
+			Then("Choose another order.").Because(cause)
 	}
 	return o, nil
 }
