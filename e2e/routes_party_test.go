@@ -362,6 +362,11 @@ func (d *dealings) checkReport(what string, m move, done rig.Reply, gas leg) {
 		if text := done.Get(path); text != "" {
 			rig.Check(d.t, json.Unmarshal([]byte(text), &reported))
 		}
+		if text := done.Get("result.returned"); text != "" && path == "result.received" {
+			returned := reported[:0:0]
+			rig.Check(d.t, json.Unmarshal([]byte(text), &returned))
+			reported = append(reported, returned...)
+		}
 		var got, want []string
 		for _, r := range reported {
 			if r.Private {

@@ -153,6 +153,37 @@ func TestTaskCancelEverything(t *testing.T) {
 	}
 }
 
+func TestCancellingEverythingSurvivesAFillAndAPause(t *testing.T) {
+	trader, maker := approvingTrader(t, "0")
+	taker := trader.Chain.Join("--owner", "approve").Agent("taker")
+	const offer = `{"offerAsset":"COTI","offerAmount":"1000","requestAsset":"USDC","requestAmount":"51"}`
+	taken, left := maker.Trade("create_trade", offer).Get("result.order.handle"), maker.Trade("create_trade", offer).Get("result.order.handle")
+	paused := maker.Trade("create_recurring", `{"baseAsset":"COTI","quoteAsset":"USDC","buyPrice":"0.049","sellPrice":"0.051","sellBaseLiquidity":"500"}`).
+		Get("result.order.handle")
+	plan := maker.Prepare("batch", `{"cancelAll":true}`)
+	taker.Trade("fill", `{"order":%q,"inputAmount":"51"}`, taken)
+	maker.Trade("order_update", `{"order":%q,"update":"pause"}`, paused)
+
+	maker.Execute(plan, "").Want("status", "completed", "parts.#", "2", "result.received", "", "result.returned.0.amount", "1500",
+		"notes.0", "Left out "+taken+", which is already filled.")
+	for _, handle := range []string{left, paused} {
+		if status := trader.Chain.Order(handle).Status; status != order.Cancelled {
+			t.Errorf("%s is %s", handle, status)
+		}
+	}
+	receipt := maker.Sign("get_receipt", `{"operationId":%q}`, plan)
+	maker.Plan("verify_receipt", `{"receipt":%s,"checkChain":true}`, receipt.Text).Want("data.verdict", "VERIFIED")
+}
+
+func TestARefundIsNotReportedAsProceeds(t *testing.T) {
+	trader, maker := approvingTrader(t, "0")
+	taker := trader.Chain.Join("--owner", "approve").Agent("taker")
+	parent := maker.Trade("create_trade", `{"offerAsset":"COTI","offerAmount":"1000","requestAsset":"USDC","requestAmount":"51"}`).Get("result.order.handle")
+	counter := taker.Trade("counter", `{"order":%q,"offerAmount":"40","requestAmount":"800"}`, parent).Get("result.order.handle")
+	maker.Trade("fill", `{"order":%q}`, counter).Want("result.paid.0.amount", "800", "result.received.#", "1", "result.received.0.amount", "40",
+		"result.returned.0.amount", "1000", "result.canonicalType.relation", "counter")
+}
+
 func TestSplitSwapTakesSeveralOrdersUnderOneReview(t *testing.T) {
 	trade(t, []manner{ownerTypes, policyDecides}, func(maker, taker *party) {
 		for _, ask := range []string{"103", "101", "102"} {

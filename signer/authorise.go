@@ -68,6 +68,9 @@ func (s *session) prepare(ctx context.Context, run *runner.Run, watch []order.ID
 			return d, err
 		}
 		run.Op.Summary = review.Title(d.Parts)
+		if len(d.leftOut) > 0 {
+			run.Op.Notes = d.leftOut
+		}
 		if outdated, err := run.HoldTokens(d.Parts, mark); err != nil || !outdated {
 			return d, err
 		}

@@ -23,6 +23,8 @@ type draft struct {
 	prices   *price.Snapshot
 	// watched are the orders that were read along with the facts.
 	watched []*order.Order
+	// leftOut explains the parts of the plan that are no longer needed, and not among intents.
+	leftOut []string
 }
 
 // gather reads, in one batch, everything that deciding on the intents takes.
@@ -46,10 +48,14 @@ func (s *session) gather(ctx context.Context, intents []action.Intent, watch []o
 			s.prices.Queue(b)
 		}
 	})
-	if err == nil && priced {
+	if err != nil {
+		return d, err
+	}
+	d.intents, d.leftOut = action.StillNeeded(intents, d.Facts)
+	if priced {
 		d.prices = s.prices.Snapshot(ctx)
 	}
-	return d, err
+	return d, nil
 }
 
 // build runs the recipes with the wallet's private inputs and the amounts that the owner typed.

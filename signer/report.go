@@ -64,12 +64,13 @@ func (s *session) reportSetup(op *runner.Operation, r *api.Operation) {
 
 func (s *session) reportResults(op *runner.Operation, r *api.Operation) {
 	protocolFees := new(big.Int)
-	var paid, received []action.Leg
+	var paid, received, returned []action.Leg
 	for i, result := range op.Results {
 		r.Parts = append(r.Parts, s.reportPart(op.Parts()[i], result))
 		if outcome := result.Outcome; outcome != nil {
 			protocolFees.Add(protocolFees, outcome.Fee)
-			paid, received = action.Sum(paid, outcome.Paid), action.Sum(received, outcome.Received)
+			bought, back := arrivals(op.Parts()[i], outcome)
+			paid, received, returned = action.Sum(paid, outcome.Paid), action.Sum(received, bought), action.Sum(returned, back)
 			if outcome.MessageID != nil {
 				r.MessageID = outcome.MessageID.String()
 			}
@@ -79,7 +80,7 @@ func (s *session) reportResults(op *runner.Operation, r *api.Operation) {
 	case op.Status == runner.Completed && len(r.Parts) == 1:
 		r.Result, r.Parts = &r.Parts[0], nil
 	case op.Status == runner.Completed:
-		r.Result = &api.Result{Action: "batch", Status: r.Status, Paid: disclosed(paid), Received: disclosed(received)}
+		r.Result = &api.Result{Action: "batch", Status: r.Status, Paid: disclosed(paid), Received: disclosed(received), Returned: disclosed(returned)}
 	case len(r.Parts) == 1:
 		r.Parts = nil
 	}
@@ -98,18 +99,27 @@ func (s *session) reportPart(part action.Part, result runner.Result) api.Result 
 	if result.Outcome == nil {
 		return r
 	}
-	r.Status, r.Paid, r.Received = string(runner.Completed), disclosed(result.Outcome.Paid), disclosed(result.Outcome.Received)
+	bought, back := arrivals(part, result.Outcome)
+	r.Status, r.Paid, r.Received, r.Returned = string(runner.Completed), disclosed(result.Outcome.Paid), disclosed(bought), disclosed(back)
 	if id := result.Outcome.Opened; !id.IsZero() {
 		r.Order = &api.OpenedOrder{Handle: id, Status: string(order.Open), ShareableAppLink: link.Order(s.manifest, id)}
 	}
 	if e.OrderType != "" && e.Kind != action.OrderUpdate {
-		r.CanonicalType = order.Describe(e.OrderType, e.Pair[0], e.Pair[1], relation(e))
+		r.CanonicalType = order.Describe(e.OrderType, e.Pair[0], e.Pair[1], relation(part))
 	}
 	return r
 }
 
-func relation(e action.Effects) order.Relation {
-	switch {
+// arrivals tells what a part bought from the refunds that follow it in the outcome, which are no proceeds.
+func arrivals(part action.Part, outcome *action.Outcome) (bought, back []action.Leg) {
+	n := max(0, len(outcome.Received)-len(part.Effects.Returns))
+	return outcome.Received[:n], outcome.Received[n:]
+}
+
+func relation(part action.Part) order.Relation {
+	switch e := part.Effects; {
+	case e.Kind == action.Fill:
+		return part.Intent.Order.Relation()
 	case e.Kind == action.Counter:
 		return order.Counter
 	case e.Kind == action.Edit && e.Opens:

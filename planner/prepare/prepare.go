@@ -74,7 +74,7 @@ func plan(ctx context.Context, intents []action.Intent, t timing) (Result, error
 	if err != nil {
 		return Result{}, err
 	}
-	intents = action.Pin(intents, facts)
+	intents, leftOut := action.StillNeeded(action.Pin(intents, facts), facts)
 	if t.orderLife > 0 {
 		intents[0].ExpiresAt = uint64(facts.Head.Now(v.Now()).Add(t.orderLife).Unix())
 	}
@@ -86,6 +86,7 @@ func plan(ctx context.Context, intents []action.Intent, t timing) (Result, error
 		return Result{}, err
 	}
 	result := describe(parts)
+	result.Warnings = append(result.Warnings, leftOut...)
 	if err := simulate(ctx, parts, &result); err != nil || result.Status != Ready {
 		return result, err
 	}

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"fmt"
 	"math/big"
 	"slices"
 
@@ -55,10 +56,40 @@ func (in *Intent) pinOutput() {
 	}
 }
 
+// StillNeeded returns a batch that only leaves the wallet's orders without the parts that
+// events have overtaken, and a sentence on each of those: one fill must not keep the other
+// orders on the market. Any other plan, and one of which nothing would be left, comes back whole.
+func StillNeeded(intents []Intent, facts *Facts) (needed []Intent, notes []string) {
+	for _, in := range intents {
+		known := facts.Orders[in.OrderID()]
+		if !in.Leaves() || known == nil || known.Order == nil {
+			return intents, nil
+		}
+		switch live := known.Order; {
+		case !in.overtaken(live):
+			needed = append(needed, in)
+		case live.Replacement.IsZero():
+			notes = append(notes, fmt.Sprintf("Left out %s, which is already %s.", live.ID, live.Status))
+		default:
+			notes = append(notes, fmt.Sprintf("Left out %s, which was replaced by %s. This batch leaves that order as it is.", live.ID, live.Replacement))
+		}
+	}
+	if len(needed) == 0 {
+		return intents, nil
+	}
+	return needed, notes
+}
+
+// overtaken reports a change of status that matters. A cancel applies to open and paused orders alike.
+func (in Intent) overtaken(live *order.Order) bool {
+	cancellable := in.Kind == OrderUpdate && in.Update == Cancel && live.HoldsFunds()
+	return live.Status != in.Order.Status && !cancellable
+}
+
 // checkDrift refuses an order that is no longer the one that the intent saw.
 func (in Intent) checkDrift(live *order.Order) error {
 	seen := in.Order
-	if live.Status != seen.Status {
+	if in.overtaken(live) {
 		return stale("the order is now %s", live.Status)
 	}
 	if !sameJSON(in.pinnedTerms(seen), in.pinnedTerms(live)) {
@@ -72,11 +103,11 @@ func (in Intent) checkDrift(live *order.Order) error {
 	return nil
 }
 
-// pinnedTerms returns the order without what its fills change. Winding an order down does
+// pinnedTerms returns the order without its status and what its fills change. Winding an order down does
 // not depend on its price or its expiry.
 func (in Intent) pinnedTerms(o *order.Order) order.Order {
 	terms := *o
-	terms.RemainingOffer, terms.RemainingRequest = nil, nil
+	terms.Status, terms.RemainingOffer, terms.RemainingRequest = "", nil, nil
 	if o.Recurring != nil {
 		terms.Recurring = &order.Recurring{Hidden: o.Recurring.Hidden}
 	}

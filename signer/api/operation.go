@@ -111,10 +111,12 @@ type Result struct {
 	Status        string             `json:"status"`
 	CanonicalType *order.Description `json:"canonicalType,omitempty"`
 	// Target is the order that was acted on, and Order the one that was opened.
-	Target   order.ID     `json:"target,omitzero"`
-	Order    *OpenedOrder `json:"order,omitempty"`
-	Paid     []Amount     `json:"paid,omitempty"`
+	Target order.ID     `json:"target,omitzero"`
+	Order  *OpenedOrder `json:"order,omitempty"`
+	Paid   []Amount     `json:"paid,omitempty"`
+	// Received is what was bought, and Returned what came back from the wallet's own orders.
 	Received []Amount     `json:"received,omitempty"`
+	Returned []Amount     `json:"returned,omitempty"`
 	Fees     *Fees        `json:"fees,omitempty"`
 	Error    *fault.Error `json:"error,omitempty"`
 }
