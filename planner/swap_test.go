@@ -343,3 +343,8 @@ func heapBytes() float64 {
 	runtime.ReadMemStats(&memory)
 	return float64(memory.HeapAlloc)
 }
+
+func TestLimitThatAllowsNothingBecauseItIsUpsideDown(t *testing.T) {
+	newAgent(t).call("prepare_swap", "{'sellAsset':'COTI','buyAsset':'USDC','amount':'100','limitPrice':'0.05'}").
+		refuses("invalid_input", "limitPrice").says("If so, give 20.")
+}

@@ -35,13 +35,15 @@ func newGuard(q request, limit *big.Rat, prices *price.Snapshot) (guard, error) 
 	return g, nil
 }
 
-// looksInverted catches "sell WETH at 2900", which as a limit in WETH would allow any price at all.
+// looksInverted catches "sell WETH at 2900", which as a limit in WETH would allow any price at all,
+// and "sell COTI at 0.05", which as a limit in COTI would allow none.
 func (g guard) looksInverted() bool {
 	if g.limit == nil || g.reference == nil {
 		return false
 	}
 	overReference, overInverse := new(big.Rat).Quo(g.limit, g.reference), new(big.Rat).Mul(g.limit, g.reference)
-	return overReference.Cmp(big.NewRat(2, 1)) > 0 && overInverse.Cmp(big.NewRat(2, 3)) > 0 && overInverse.Cmp(big.NewRat(3, 2)) < 0
+	far := overReference.Cmp(big.NewRat(2, 1)) > 0 || overReference.Cmp(big.NewRat(1, 2)) < 0
+	return far && overInverse.Cmp(big.NewRat(2, 3)) > 0 && overInverse.Cmp(big.NewRat(3, 2)) < 0
 }
 
 // excess returns by what fraction a price is above the reference, or nil if there is none.
