@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/big"
 	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -64,6 +65,10 @@ func loadVectors(t *testing.T) *vectorFile {
 	path := os.Getenv("PLAN_VECTORS")
 	if path == "" {
 		return vectors.Load[*vectorFile](t, vectors.Plans)
+	}
+	// go test runs in the package's folder, but the command is typed at the repository's root.
+	if _, err := os.Stat(path); err != nil && !filepath.IsAbs(path) {
+		path = filepath.Join("..", "..", path)
 	}
 	var file vectorFile
 	if err := json.Unmarshal(must(os.ReadFile(path)), &file); err != nil {
