@@ -70,8 +70,12 @@ func loadVectors(t *testing.T) *vectorFile {
 	if _, err := os.Stat(path); err != nil && !filepath.IsAbs(path) {
 		path = filepath.Join("..", "..", path)
 	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
 	var file vectorFile
-	if err := json.Unmarshal(must(os.ReadFile(path)), &file); err != nil {
+	if err := json.Unmarshal(data, &file); err != nil {
 		t.Fatal(err)
 	}
 	return &file
