@@ -50,7 +50,7 @@ func (s *session) use(agent, policyID string, now time.Time) policy.Use {
 func (s *session) underPolicy(ctx context.Context, op *runner.Operation) (p policy.Policy, watch []order.ID, err error) {
 	select {
 	case <-s.noncesChecked:
-	case <-time.After(time.Until(op.Deadline)):
+	case <-time.After(op.Deadline.Sub(s.Now())):
 		return p, nil, fault.New(fault.Provider, "the node has not answered since the signer started")
 	case <-ctx.Done():
 		return p, nil, ctx.Err()
@@ -97,6 +97,9 @@ func closed(orders []*order.Order, now time.Time) (ids []order.ID) {
 
 // request puts a draft before the policy. repeatOf is found outside the transaction, which must not wait for the runner.
 func (s *session) request(tx *store.Tx, op *runner.Operation, d *draft, repeatOf string) (policy.Request, error) {
+	if err := checkClock(d); err != nil {
+		return policy.Request{}, err
+	}
 	own, err := policy.Orders(tx, op.PolicyID)
 	gone := closed(d.watched, s.Now())
 	open := slices.DeleteFunc(orderIDs(own), func(id order.ID) bool { return slices.Contains(gone, id) })
@@ -173,6 +176,9 @@ func (s *session) withhold(op *runner.Operation, cause error) error {
 func (s *session) permitByPolicy(tx *store.Tx, op *runner.Operation, now time.Time) error {
 	if err := policy.Live(tx, s.use(op.Agent, op.PolicyID, now), op.Hash); err != nil {
 		return denied(err)
+	}
+	if err := checkVerdictAge(op, now); err != nil {
+		return err
 	}
 	return policy.MarkSigned(tx, op.Hash)
 }

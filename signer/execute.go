@@ -94,8 +94,19 @@ func (s *session) openPlan(plans *envelope.Box[[]action.Intent], c caller, id st
 	}
 	return &runner.Operation{
 		ID: id, Hash: plan.Envelope.OperationHash, Agent: c.name, PolicyID: args.PolicyID, Summary: summary,
-		Intents: plan.Payload, PlannedAt: plan.IssuedAt, Deadline: plan.Deadline,
+		Intents: plan.Payload, PlannedAt: plan.IssuedAt, Deadline: deadlineOf(plan),
 	}, nil
+}
+
+// deadlineOf ends a plan with the market reference behind its prices, whatever expiry it claims.
+func deadlineOf(plan envelope.Plan[[]action.Intent]) time.Time {
+	deadline := plan.Deadline
+	for _, in := range plan.Payload {
+		if in.Market != nil && in.Market.ExpiresAt().Before(deadline) {
+			deadline = in.Market.ExpiresAt()
+		}
+	}
+	return deadline
 }
 
 var errOtherAgent = fault.New(fault.OperationInProgress, "another agent has already submitted this operation, and it is not run again").

@@ -108,7 +108,9 @@ func TestLifetime(t *testing.T) {
 	must(box.Open(short))
 	at(55 * time.Second)
 	expect(t, box, short, fault.EnvelopeExpired)
-	must(box.Open("long"))
+	if plan, err := box.Open("long"); err != nil || plan.Deadline.After(start.Add(Lifetime)) {
+		t.Errorf("a plan that claims an hour is not cut to the lifetime: %s, %v", plan.Deadline, err)
+	}
 	at(Lifetime + time.Minute)
 	expect(t, box, "long", fault.EnvelopeExpired)
 	must(0, box.Sweep())

@@ -90,8 +90,12 @@ func (p Plan[T]) For(wallet common.Address) error {
 
 // CheckFresh refuses a plan whose deadline has come. The signer calls it again before each signature.
 func CheckFresh(deadline, now time.Time) error {
-	if !now.Before(deadline) {
+	// Round drops the monotonic reading, which stands still while the computer sleeps.
+	switch left := deadline.Round(0).Sub(now); {
+	case left <= 0:
 		return fault.New(fault.EnvelopeExpired, "the plan has expired").Then(prepareNext)
+	case left > Lifetime+time.Minute:
+		return fault.New(fault.EnvelopeExpired, "the clock has been set back since the plan was made").Then(prepareNext)
 	}
 	return nil
 }

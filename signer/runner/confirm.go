@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"math"
 	"math/big"
 	"time"
 
@@ -28,7 +29,7 @@ const (
 // a deadline nor an abort can call back signed bytes. It returns why the step did not succeed.
 func (run *Run) confirm() error {
 	var spent spentNonce
-	send, minedNonce := true, uint64(0)
+	send, minedNonce := true, uint64(math.MaxUint64) // The count is unknown until the first answer.
 	for polls := 0; run.Op.Pending() != nil; polls++ {
 		sight := run.look(send, minedNonce)
 		t := run.Op.Pending()
@@ -121,7 +122,7 @@ type sighting struct {
 func (run *Run) look(send bool, minedNonce uint64) (s sighting) {
 	r, t := run.runner, run.Op.Pending()
 	var earlier [][]byte
-	if send && minedNonce > 0 {
+	if send && minedNonce < t.Nonce {
 		earlier = r.signedBetween(minedNonce, t.Nonce)
 	}
 	err := r.Node.Ask(r.ctx, func(b *node.Batch) {
