@@ -19,7 +19,7 @@ DESKTOP := yes
 TESTED = $(shell go list ./... | grep -v /e2e)
 endif
 
-.PHONY: build app demo test test-tools test-packages lint vet vulnerabilities bench soak gallery contracts install uninstall package clean
+.PHONY: build app demo test test-tools test-packages lint vet vulnerabilities bench soak mutate gallery contracts install uninstall package clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/chainwhisper ./cmd/chainwhisper-mcp ./cmd/chainwhisper-coti-signer
@@ -74,6 +74,9 @@ bench: test-tools
 
 soak:
 	go test ./e2e/soak -count 1 -timeout 120m -v -run TestSoak -operations 10000
+
+mutate:
+	go run ./e2e/mutate
 
 gallery:
 	@$(NEED) gui

@@ -7,6 +7,7 @@ package rig
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -25,6 +26,9 @@ import (
 // Patience is how long a test waits for anything. It is not a target.
 const Patience = 60 * time.Second
 
+// FolderVariable names another folder for the built programs, for a run that builds them from changed code.
+const FolderVariable = "E2E_PROGRAMS"
+
 // Root returns the checkout's top folder.
 var Root = sync.OnceValues(func() (string, error) {
 	module, err := exec.Command("go", "env", "GOMOD").Output()
@@ -38,7 +42,7 @@ func build(packages ...string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	folder := filepath.Join(root, ".cache", "e2e")
+	folder := cmp.Or(os.Getenv(FolderVariable), filepath.Join(root, ".cache", "e2e"))
 	arguments := []string{"build", "-o"}
 	if raceDetector {
 		folder += "-race"

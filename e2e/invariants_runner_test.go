@@ -1,0 +1,466 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"math/big"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/crypto"
+	"github.com/ethereum/go-ethereum/params"
+
+	"chainwhisper/e2e/rig"
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/contract"
+	"chainwhisper/runtime/coti"
+	"chainwhisper/runtime/envelope"
+	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/node"
+	"chainwhisper/runtime/order"
+	"chainwhisper/sandbox/chain"
+	"chainwhisper/sandbox/control"
+	"chainwhisper/signer/runner"
+	"chainwhisper/signer/store"
+)
+
+const (
+	sendMethod    = "eth_sendRawTransaction"
+	receiptMethod = "eth_getTransactionReceipt"
+	runnersName   = "runner"
+)
+
+// clock is the real time plus an offset that a test moves.
+type clock struct{ offset atomic.Int64 }
+
+func (c *clock) now() time.Time        { return time.Now().Add(time.Duration(c.offset.Load())).Round(0) }
+func (c *clock) jump(by time.Duration) { c.offset.Add(int64(by)) }
+
+// bareRunner is the transaction runner alone, for moments too short to meet from outside.
+// The test is its key, its clock, and an authority that allows whatever it is asked.
+type bareRunner struct {
+	*runner.Runner
+	clock
+	node   *liar
+	t      *testing.T
+	wallet common.Address
+
+	// amend changes an authorisation, and whileSigning runs inside each signature. Set them before submitting.
+	amend        func(*runner.Authorisation)
+	whileSigning func()
+	forbidden    atomic.Bool
+	signatures   atomic.Int32
+}
+
+func newBareRunner(t *testing.T) *bareRunner {
+	t.Parallel()
+	b := &bareRunner{node: newLiar(t), t: t, amend: func(*runner.Authorisation) {}, whileSigning: func() {}}
+	b.wallet = b.node.Trader(runnersName).Address
+	client, err := node.Dial(b.node.url)
+	rig.Check(t, err)
+	records, err := store.Open(filepath.Join(rig.NewHome(t).State, "store.db"), [32]byte{1})
+	rig.Check(t, err)
+	b.Runner = runner.New(runner.Config{
+		Manifest: manifest.Sandbox(), Node: client, Store: records, Key: b, Authority: b, Now: b.now,
+		PrivacyKey: func() coti.Key { return coti.Key{} },
+	})
+	t.Cleanup(func() {
+		b.Close()
+		rig.Check(t, records.Close())
+	})
+	return b
+}
+
+func (b *bareRunner) Address() common.Address { return b.wallet }
+
+func (b *bareRunner) SignTx(tx *types.Transaction, chainID uint64) (*types.Transaction, error) {
+	b.signatures.Add(1)
+	b.whileSigning()
+	return types.SignTx(tx, types.NewEIP155Signer(new(big.Int).SetUint64(chainID)), crypto.ToECDSAUnsafe(crypto.Keccak256([]byte(runnersName))))
+}
+
+func (b *bareRunner) Authorise(ctx context.Context, run *runner.Run) error {
+	facts, err := action.Gather(ctx, b.node.Client, run.Op.Intents, nil)
+	if err != nil {
+		return err
+	}
+	a := &runner.Authorisation{GasPrice: big.NewInt(10_000_000)}
+	inputs := &action.Private{Account: coti.Account{Address: b.wallet}}
+	if a.Parts, err = action.Build(action.Pin(run.Op.Intents, facts), facts, b.now(), inputs); err != nil {
+		return err
+	}
+	b.amend(a)
+	return run.Authorise(a, func(*store.Tx) error { return nil })
+}
+
+func (b *bareRunner) Permit(*store.Tx, *runner.Operation, time.Time) error {
+	if b.forbidden.Load() {
+		return fault.New(fault.Stopped, "the test forbids it")
+	}
+	return nil
+}
+
+func (*bareRunner) Record(*store.Tx, *runner.Operation) error { return nil }
+func (*bareRunner) Changed(*runner.Operation)                 {}
+
+// offer submits an order for 5 of an asset: one transaction for COTI, and two for a token.
+func (b *bareRunner) offer(id, symbol string) {
+	in := action.Intent{Kind: action.CreateTrade, Wallet: b.wallet, Access: order.Public, Amounts: map[string]*big.Int{}}
+	in.Offer, in.Amounts[action.OfferAmount] = b.node.Amount("5 " + symbol)
+	in.Request, in.Amounts[action.RequestAmount] = b.node.Amount("5 USDT")
+	op := &runner.Operation{ID: id, Hash: crypto.Keccak256Hash([]byte(id)), Intents: []action.Intent{in}, Deadline: b.now().Add(envelope.Lifetime)}
+	if _, err := b.Submit(op); err != nil {
+		b.t.Error(err)
+	}
+}
+
+// until hurries an operation's polls along until it has ended or is as the test wants it.
+func (b *bareRunner) until(id string, reached func(*runner.Operation) bool) (op *runner.Operation) {
+	b.t.Helper()
+	rig.Eventually(b.t, "operation "+id, func() bool {
+		var err error
+		op, err = b.Get(id)
+		rig.Check(b.t, err)
+		b.Recheck(id)
+		return op.Ended() || reached(op)
+	})
+	return op
+}
+
+func (b *bareRunner) sent(id string) *runner.Operation {
+	b.t.Helper()
+	return b.until(id, func(op *runner.Operation) bool { return op.Status == runner.Confirming })
+}
+
+func (b *bareRunner) want(id string, status runner.Status, code fault.Code, signatures int32) *runner.Operation {
+	b.t.Helper()
+	op := b.until(id, func(*runner.Operation) bool { return false })
+	if op.Status != status || code != "" && op.Fault.Code != code || b.signatures.Load() != signatures {
+		b.t.Fatalf("%s (%v) after %d signatures, want %s %s after %d", op.Status, op.Fault, b.signatures.Load(), status, code, signatures)
+	}
+	return op
+}
+
+func (b *bareRunner) faults(faults control.Faults) { b.node.Check(b.node.SetFaults(faults)) }
+
+// loseSends has the node acknowledge transactions and forget them.
+func (b *bareRunner) loseSends() {
+	b.node.lieAbout(sendMethod, func(rpcCall, func(rpcCall) rpcAnswer) rpcAnswer { return rpcAnswer{Result: encoded(common.Hash{})} })
+}
+
+func transactionIn(t *testing.T, call rpcCall) *types.Transaction {
+	var raw hexutil.Bytes
+	var tx types.Transaction
+	if json.Unmarshal(call.Params[0], &raw) != nil || tx.UnmarshalBinary(raw) != nil {
+		t.Errorf("%s is no transaction", call.Params[0])
+	}
+	return &tx
+}
+
+func TestBytesThatDifferFromTheEffectsAreNotSigned(t *testing.T) {
+	b := newBareRunner(t)
+	data, err := contract.ERC20.Pack("approve", common.Address{1}, big.NewInt(5_000_000))
+	rig.Check(t, err)
+	b.amend = func(a *runner.Authorisation) { a.Parts[0].Steps[0].Data = data }
+	b.offer("a", "USDC.e")
+	b.want("a", runner.Failed, fault.EnvelopeTampered, 0)
+}
+
+func TestEachStepIsCheckedJustBeforeItIsSigned(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		afterApproval func(*bareRunner)
+		status        runner.Status
+		code          fault.Code
+	}{
+		"changed code": {func(b *bareRunner) {
+			b.faults(control.Faults{ChangedCode: []manifest.Key{manifest.StandardEscrow}})
+		}, runner.Failed, fault.RegistryChanged},
+		"failed simulation": {func(b *bareRunner) {
+			b.node.lieAbout("eth_estimateGas", func(rpcCall, func(rpcCall) rpcAnswer) rpcAnswer { return nodeError(3, "execution reverted") })
+		}, runner.Failed, fault.SimulationReverted},
+		"larger allowance": {func(b *bareRunner) {
+			data, err := contract.ERC20.Pack("approve", manifest.StandardEscrow.Address(), big.NewInt(6_000_000))
+			rig.Check(b.t, err)
+			_, err = b.node.Transact(chain.Call{From: b.wallet, To: manifest.MustAsset("USDC.e").Address, Data: data})
+			rig.Check(b.t, err)
+		}, runner.NeedsReprepare, fault.ExactAllowance},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBareRunner(t)
+			mined, changed := make(chan struct{}), make(chan struct{})
+			hold := sync.OnceFunc(func() {
+				close(mined)
+				<-changed
+			})
+			b.node.lieAbout(receiptMethod, func(call rpcCall, truth func(rpcCall) rpcAnswer) rpcAnswer {
+				defer hold()
+				return truth(call)
+			})
+			b.offer("a", "USDC.e")
+			<-mined
+			c.afterApproval(b)
+			close(changed)
+			b.want("a", c.status, c.code, 1)
+		})
+	}
+}
+
+func TestAPlanThatLapsesDuringTheLastReadIsNotSigned(t *testing.T) {
+	t.Parallel()
+	for name, jump := range map[string]time.Duration{"time passes": envelope.Lifetime, "the clock is set back": -time.Hour} {
+		t.Run(name, func(t *testing.T) {
+			b := newBareRunner(t)
+			b.node.lieAbout("eth_estimateGas", func(call rpcCall, truth func(rpcCall) rpcAnswer) rpcAnswer {
+				b.jump(jump)
+				return truth(call)
+			})
+			b.offer("a", "COTI")
+			b.want("a", runner.NeedsReprepare, fault.EnvelopeExpired, 0)
+		})
+	}
+}
+
+func TestNoAuthorisationGetsPastTheCeilings(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		gas   uint64
+		price int64
+		code  fault.Code
+	}{
+		"gas":   {60_000_001, 5_000_000, fault.SimulationGasExceeded},
+		"price": {2_000_000, 101 * params.GWei, fault.SimulationFeeRejected},
+		"cost":  {20_000_000, 51 * params.GWei, fault.SimulationFeeRejected},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBareRunner(t)
+			b.faults(control.Faults{GasPrice: big.NewInt(c.price)})
+			b.amend = func(a *runner.Authorisation) { a.GasPrice, a.Parts[0].Steps[0].Gas = big.NewInt(2*c.price), c.gas }
+			b.offer("a", "COTI")
+			b.want("a", runner.Failed, c.code, 0)
+		})
+	}
+}
+
+func TestARisenGasPriceIsPaidOnlyUpToTheAuthorisedOne(t *testing.T) {
+	b := newBareRunner(t)
+	b.faults(control.Faults{GasPrice: big.NewInt(9_000_000)})
+	b.offer("a", "COTI")
+	op := b.want("a", runner.Completed, "", 1)
+	if paid := b.node.Receipt(op.Transactions[0].Hash()).EffectiveGasPrice; paid.Cmp(op.Authorisation.GasPrice) > 0 {
+		t.Errorf("signed at %s wei, with %s authorised", paid, op.Authorisation.GasPrice)
+	}
+}
+
+func TestAnIdIsSignedOnce(t *testing.T) {
+	b := newBareRunner(t)
+	var calls sync.WaitGroup
+	for range 8 {
+		calls.Go(func() { b.offer("a", "COTI") })
+	}
+	calls.Wait()
+	b.want("a", runner.Completed, "", 1)
+	b.offer("a", "COTI")
+	b.want("a", runner.Completed, "", 1)
+}
+
+func TestAnEndedOperationStaysEnded(t *testing.T) {
+	b := newBareRunner(t)
+	b.forbidden.Store(true)
+	b.offer("a", "COTI")
+	b.want("a", runner.Declined, fault.Stopped, 0)
+	_, err := b.Wait(t.Context(), "a")
+	rig.Check(t, err)
+	b.forbidden.Store(false)
+	if again, err := b.Submit(&runner.Operation{ID: "a"}); err != nil || again.Status != runner.Declined {
+		t.Errorf("a declined operation came back as %+v, %v", again, err)
+	}
+}
+
+func TestBytesAreStoredBeforeTheyAreSent(t *testing.T) {
+	b := newBareRunner(t)
+	var checked atomic.Int32
+	b.node.lieAbout(sendMethod, func(call rpcCall, truth func(rpcCall) rpcAnswer) rpcAnswer {
+		err := b.Store.View(func(tx *store.Tx) error {
+			op, err := runner.Stored(tx, "a")
+			if hash := transactionIn(t, call).Hash(); err == nil && (op.Pending() == nil || op.Pending().Hash() != hash) {
+				t.Errorf("%s was sent before it was stored", hash)
+			}
+			return err
+		})
+		if err == nil {
+			checked.Add(1)
+		}
+		return truth(call)
+	})
+	b.offer("a", "USDC.e")
+	b.want("a", runner.Completed, "", 2)
+	if checked.Load() < 2 {
+		t.Errorf("only %d sends were checked", checked.Load())
+	}
+}
+
+// The nonce is spent and there is no receipt: that is also how a lagging node looks.
+func TestALateReceiptIsNoLostTransaction(t *testing.T) {
+	b := newBareRunner(t)
+	var polls atomic.Int32
+	var hashes sync.Map
+	b.node.tell(func(call rpcCall, truth func(rpcCall) rpcAnswer) rpcAnswer {
+		if call.Method == sendMethod {
+			hashes.Store(transactionIn(t, call).Hash(), true)
+		}
+		if call.Method == receiptMethod && polls.Add(1) <= 15 {
+			return rpcAnswer{Result: json.RawMessage("null")}
+		}
+		return truth(call)
+	})
+	b.offer("a", "COTI")
+	op := b.want("a", runner.Completed, "", 1)
+	for hash := range hashes.Range {
+		if hash != op.Transactions[0].Hash() {
+			t.Errorf("other bytes were sent: %s", hash)
+		}
+	}
+}
+
+// Another program with the same key makes the very same call at our nonce, and the node passes its receipt off as ours.
+func TestAnotherTransactionsReceiptAdvancesNothing(t *testing.T) {
+	b := newBareRunner(t)
+	b.loseSends()
+	b.offer("a", "COTI")
+	ours := b.sent("a").Pending()
+	var lost types.Transaction
+	rig.Check(t, lost.UnmarshalBinary(ours.Newest().Raw))
+	other, err := b.SignTx(types.NewTx(&types.LegacyTx{
+		Nonce: lost.Nonce(), To: lost.To(), Value: lost.Value(), Data: lost.Data(), Gas: lost.Gas(), GasPrice: big.NewInt(params.GWei),
+	}), manifest.Sandbox().ChainID)
+	rig.Check(t, err)
+	rig.Check(t, b.node.Send(other))
+
+	var lies atomic.Int32
+	b.node.lieAbout(receiptMethod, func(call rpcCall, truth func(rpcCall) rpcAnswer) rpcAnswer {
+		lies.Add(1)
+		call.Params = []json.RawMessage{encoded(other.Hash())}
+		return truth(call)
+	})
+	if op := b.until("a", func(*runner.Operation) bool { return lies.Load() >= 3 }); op.Status != runner.Uncertain {
+		t.Fatalf("on another hash's receipt the operation ended as %s", op.Status)
+	}
+
+	b.node.beHonest()
+	b.until("a", func(*runner.Operation) bool {
+		b.jump(5 * time.Second)
+		return false
+	})
+	if op := b.want("a", runner.Failed, fault.TransactionFailed, 2); !op.Transactions[0].Lost {
+		t.Errorf("the transaction is recorded as %+v", op.Transactions[0])
+	}
+}
+
+func TestASuccessAfterTheDeadlineIsASuccess(t *testing.T) {
+	b := newBareRunner(t)
+	b.faults(control.Faults{HoldMining: true})
+	b.offer("a", "COTI")
+	b.sent("a")
+	b.jump(time.Hour)
+	b.forbidden.Store(true)
+	b.Abort(fault.New(fault.Stopped, "the test stops it"), func(*runner.Operation) bool { return true })
+	var polls atomic.Int32
+	b.node.lieAbout(receiptMethod, func(call rpcCall, truth func(rpcCall) rpcAnswer) rpcAnswer {
+		if polls.Add(1) == 3 {
+			b.node.Mine()
+		}
+		return truth(call)
+	})
+	b.want("a", runner.Completed, "", 1)
+}
+
+func TestOperationsTakeConsecutiveNonces(t *testing.T) {
+	b := newBareRunner(t)
+	b.loseSends()
+	first, ids := b.node.Nonce(b.wallet), []string{"a", "b", "c", "d"}
+	for _, id := range ids {
+		b.offer(id, "COTI")
+	}
+	var nonces []uint64
+	for _, id := range ids {
+		nonces = append(nonces, b.sent(id).Pending().Nonce-first)
+	}
+	if slices.Sort(nonces); !slices.Equal(nonces, []uint64{0, 1, 2, 3}) {
+		t.Fatalf("the nonces are %v", nonces)
+	}
+	b.node.beHonest()
+	rig.Eventually(t, "all four to end", func() bool {
+		for _, id := range ids {
+			b.Recheck(id)
+		}
+		return len(b.Live()) == 0
+	})
+	for _, id := range ids {
+		b.want(id, runner.Completed, "", 4)
+	}
+}
+
+func TestADroppedFirstTransactionLeavesNoGap(t *testing.T) {
+	b := newBareRunner(t)
+	b.offer("a", "COTI")
+	if first := b.want("a", runner.Completed, "", 1); first.Transactions[0].Nonce != 0 {
+		t.Fatal("the wallet is not new")
+	}
+	rig.Check(t, b.node.Reorganise(true))
+	b.offer("b", "COTI")
+	b.want("b", runner.Completed, "", 2)
+}
+
+func TestBytesSignedAsPermissionEndsAreNeverSent(t *testing.T) {
+	b := newBareRunner(t)
+	nonce := b.node.Nonce(b.wallet)
+	b.whileSigning = func() { b.forbidden.Store(true) }
+	b.offer("a", "COTI")
+	if op := b.until("a", func(*runner.Operation) bool { return false }); len(op.Transactions) > 0 || b.node.Nonce(b.wallet) != nonce {
+		t.Fatal("the bytes were sent")
+	}
+	b.want("a", runner.Declined, fault.Stopped, 1)
+}
+
+func TestABrakeWaitsForTheSignatureUnderWay(t *testing.T) {
+	b := newBareRunner(t)
+	returned := make(chan struct{})
+	b.whileSigning = func() {
+		go func() {
+			b.Barrier()
+			close(returned)
+		}()
+		select {
+		case <-returned:
+			t.Error("the brake returned during a signature")
+		case <-time.After(300 * time.Millisecond):
+		}
+	}
+	b.offer("a", "COTI")
+	b.want("a", runner.Completed, "", 1)
+	<-returned
+}
+
+func TestDiscardNeedsTheHashAndNothingInFlight(t *testing.T) {
+	b := newBareRunner(t)
+	b.faults(control.Faults{HoldMining: true})
+	b.offer("a", "COTI")
+	hash := b.sent("a").Hash
+	if err := b.Discard("a", common.Hash{1}); !fault.Is(err, fault.OperationNotFound) {
+		t.Errorf("another hash gave %v", err)
+	}
+	if err := b.Discard("a", hash); !fault.Is(err, fault.OperationInProgress) {
+		t.Errorf("a transaction in flight gave %v", err)
+	}
+	b.node.Mine()
+	b.want("a", runner.Completed, "", 1)
+}
