@@ -19,13 +19,13 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"chainwhisper/e2e/rig"
-	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/envelope"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/secret"
 	"chainwhisper/sandbox/control"
+	"chainwhisper/sandbox/stage"
 	"chainwhisper/signer/wallet"
 )
 
@@ -206,7 +206,7 @@ func (p *party) accessSecrets(key coti.Key) (needles []needle) {
 		if o.Maker != p.Wallet || o.AccessHash == (common.Hash{}) {
 			continue
 		}
-		o, sealed, err := action.FetchSealed(context.Background(), p.Chain.Node, p.Wallet, o.ID)
+		o, sealed, err := stage.FetchSealed(context.Background(), p.Chain.Node, p.Wallet, o.ID)
 		rig.Check(p.t, err)
 		terms, err := sealed.Open(o, key, secret.Secret{})
 		if err != nil || !terms.Secret.Matches(o.AccessHash) {

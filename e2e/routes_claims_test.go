@@ -42,7 +42,7 @@ func (p *party) overclaim(account coti.Account, number int64, claim, request leg
 		rig.Check(t, p.Chain.Control.Transact(control.Call{From: p.Wallet, To: token.Address, Data: approve}))
 	}
 	ref := func(l leg) order.AssetRef {
-		return order.AssetRef{AssetType: uint8(l.asset().Kind), Token: l.asset().Address}
+		return order.RefOf(l.asset())
 	}
 	p.escrowCall(escrow, directFee, atom, "createDirectTrade", ref(claim), ref(request), amounts, hiddenOffer, coti.EmptyIT(),
 		p.other.Wallet, uint64(0), access.Hash(), termsHash, encrypt(contract.Of(escrow), "createDirectTrade", access.RevealInt()), payload)

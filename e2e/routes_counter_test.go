@@ -119,7 +119,7 @@ func (p *party) escrowCall(escrow manifest.Key, fee string, deposit leg, method 
 func (p *party) legacyOrder(number, parent int64, offer, request leg) string {
 	p.t.Helper()
 	tuple := func(l leg) order.AssetAmount {
-		return order.AssetAmount{AssetType: uint8(l.asset().Kind), Token: l.asset().Address, Amount: l.units()}
+		return order.AmountOf(l.asset(), l.units())
 	}
 	p.escrowCall(manifest.StandardEscrow, standardFee, offer, "createTradeAdvanced",
 		tuple(offer), tuple(request), p.other.Wallet, uint64(0), false, common.Hash{}, big.NewInt(parent))

@@ -79,7 +79,7 @@ func rowOf(holding ledger.Holding, total *valuation) assetRow {
 		held.Add(held, holding.Balance)
 	}
 	if usd, err := total.prices.USD(asset); err == nil && !asset.IsPrivate() {
-		row.PriceUSD, _ = amount.Short(usd.Value)
+		row.PriceUSD = amount.Short(usd.Value)
 	}
 	if value := total.add(asset, asset.Whole(held)); value != nil {
 		row.ValueUSD = dollars(value)

@@ -117,7 +117,7 @@ func depth(ctx context.Context, args depthArguments) (depthResult, error) {
 	if reference, err := v.Prices.Snapshot(ctx).Reference(base, quote); err != nil {
 		result.Warnings = append(result.Warnings, fault.From(err).Message)
 	} else {
-		result.Reference = &outsidePrice{short(reference.Value), string(reference.Venue), moment.Format(reference.ObservedAt)}
+		result.Reference = &outsidePrice{amount.Short(reference.Value), string(reference.Venue), moment.Format(reference.ObservedAt)}
 	}
 	return result, nil
 }
@@ -133,7 +133,7 @@ func (args depthArguments) side(offers []Offer) side {
 			result.HiddenCount++
 		}
 	}
-	result.BaseDepth, result.QuoteDepth = short(args.BaseAsset.Whole(result.base)), short(args.QuoteAsset.Whole(quoteDepth))
+	result.BaseDepth, result.QuoteDepth = amount.Short(args.BaseAsset.Whole(result.base)), amount.Short(args.QuoteAsset.Whole(quoteDepth))
 	for _, offer := range offers[:min(len(offers), args.Limit)] {
 		result.Orders = append(result.Orders, levelOf(offer, args.BaseAsset))
 	}
@@ -144,9 +144,9 @@ func (args depthArguments) side(offers []Offer) side {
 }
 
 func levelOf(offer Offer, base *manifest.Asset) level {
-	l := level{Price: short(offer.PriceOf(base)), Order: offer.Order.ID, Own: offer.Own}
+	l := level{Price: amount.Short(offer.PriceOf(base)), Order: offer.Order.ID, Own: offer.Own}
 	if size, _ := offer.Size(base); size != nil {
-		l.Amount = new(short(base.Whole(size)))
+		l.Amount = new(amount.Short(base.Whole(size)))
 	}
 	if least := offer.LeastPayment(); least.BitLen() > 1 {
 		l.Minimum = offer.Pay.Exact(least)
@@ -164,11 +164,6 @@ func (r *depthResult) measure() {
 	}
 	spread, mid := new(big.Rat).Sub(r.Asks.best, r.Bids.best), new(big.Rat).Add(r.Asks.best, r.Bids.best)
 	mid.Quo(mid, big.NewRat(2, 1))
-	r.Mid, r.Spread = new(short(mid)), new(short(spread))
+	r.Mid, r.Spread = new(amount.Short(mid)), new(amount.Short(spread))
 	r.SpreadBps = new(amount.Decimal(spread.Quo(spread, mid).Mul(spread, big.NewRat(10_000, 1)), 1))
-}
-
-func short(value *big.Rat) string {
-	text, _ := amount.Short(value)
-	return text
 }

@@ -160,7 +160,7 @@ func (s *script) serve(t *testing.T) (url string, m *manifest.Manifest) {
 
 // usd returns nil for an asset with no price.
 func (s *script) usd(asset *manifest.Asset) *big.Rat {
-	price, _ := new(big.Rat).SetString(string(s.USDPrices[cmp.Or(asset.Twin(), asset).Symbol]))
+	price, _ := new(big.Rat).SetString(string(s.USDPrices[asset.Underlying().Symbol]))
 	return price
 }
 

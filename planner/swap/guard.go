@@ -30,7 +30,7 @@ func newGuard(q request, limit *big.Rat, prices *price.Snapshot) (guard, error) 
 	g := guard{q, limit, reference.Value, unpriced}
 	if g.looksInverted() {
 		return g, fault.Invalid(limitField, "%s is the most %s to pay for one %s, whose reference price is %s; this one looks upside down",
-			limitField, q.pay, q.get, short(g.reference)).Then(fmt.Sprintf("If so, give %s.", short(new(big.Rat).Inv(limit))))
+			limitField, q.pay, q.get, amount.Short(g.reference)).Then(fmt.Sprintf("If so, give %s.", amount.Short(new(big.Rat).Inv(limit))))
 	}
 	return g, nil
 }
@@ -70,11 +70,11 @@ func (g guard) allows(price *big.Rat) bool {
 func (g guard) overLimit(r route) bool { return g.limit != nil && !g.allows(r.worstPrice()) }
 
 func (g guard) describe(r route) string {
-	return fmt.Sprintf("the book asks up to %s %s for one %s", short(r.worstPrice()), g.pay, g.get)
+	return fmt.Sprintf("the book asks up to %s %s for one %s", amount.Short(r.worstPrice()), g.pay, g.get)
 }
 
 func (g guard) distance(r route) string {
-	return fmt.Sprintf("%s, %s above the reference price of %s", g.describe(r), amount.Percent(g.excess(r.worstPrice())), short(g.reference))
+	return fmt.Sprintf("%s, %s above the reference price of %s", g.describe(r), amount.Percent(g.excess(r.worstPrice())), amount.Short(g.reference))
 }
 
 // refusal returns why a swap with no limit may not be planned, or nil.
@@ -94,9 +94,4 @@ func (g guard) warnings(r route) []string {
 		return []string{"The price is unchecked, as " + fault.From(g.unpriced).Message + "."}
 	}
 	return nil
-}
-
-func short(value *big.Rat) string {
-	text, _ := amount.Short(value)
-	return text
 }

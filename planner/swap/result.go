@@ -51,7 +51,7 @@ func (q request) selection(r route, candidates int, g guard) *selection {
 		s.InputMode = exactOutput
 	}
 	if excess := g.excess(r.price()); excess != nil {
-		s.ReferencePrice, s.OverReference = short(g.reference), amount.Percent(excess)
+		s.ReferencePrice, s.OverReference = amount.Short(g.reference), amount.Percent(excess)
 	}
 	if len(r) > 1 {
 		s.Source = "split"

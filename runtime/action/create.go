@@ -142,12 +142,8 @@ func (r *recipe) usePolicy(p order.FillPolicy, prefix string) error {
 	return nil
 }
 
-func assetRef(asset *manifest.Asset) order.AssetRef {
-	return order.AssetRef{AssetType: uint8(asset.Kind), Token: asset.Address}
-}
-
 func assetAmount(leg Leg) order.AssetAmount {
-	return order.AssetAmount{AssetType: uint8(leg.Asset.Kind), Token: leg.Asset.Address, Amount: leg.Amount}
+	return order.AmountOf(leg.Asset, leg.Amount)
 }
 
 // slotsOf splits an amount between a call's plain and encrypted arguments: a confidential
@@ -197,7 +193,7 @@ func (r *recipe) openDirect(o opening, method string, leading []any, taker ...an
 	plainRequest, hiddenRequest := slotsOf(o.request)
 	return r.call(method, privateGas, slices.Concat(
 		leading,
-		[]any{assetRef(o.offer.Asset), assetRef(o.request.Asset), directAmounts{plainOffer, plainRequest}, hiddenOffer, hiddenRequest},
+		[]any{order.RefOf(o.offer.Asset), order.RefOf(o.request.Asset), directAmounts{plainOffer, plainRequest}, hiddenOffer, hiddenRequest},
 		taker,
 		[]any{r.ExpiresAt, r.secret.Hash(), termsHash, encrypted{r.secret.RevealInt()}, payload},
 	)...)

@@ -32,7 +32,7 @@ func (r *recipe) createRecurring() error {
 	r.discloseRecurring(r.Hidden, base, quote)
 	plainBase, _ := slotsOf(base)
 	plainQuote, _ := slotsOf(quote)
-	args := []any{assetRef(r.Offer), assetRef(r.Request), *r.Buy, *r.Sell, common.Address{}, true, common.Hash{}, plainBase, plainQuote}
+	args := []any{order.RefOf(r.Offer), order.RefOf(r.Request), *r.Buy, *r.Sell, common.Address{}, true, common.Hash{}, plainBase, plainQuote}
 	if !r.Hidden {
 		return r.call("createRecurringOrder", gasFor(recurringGas, e.Spends...), args...)
 	}

@@ -87,20 +87,6 @@ func ReadSealed(b *node.Batch, wallet common.Address, id order.ID) node.Result[*
 	return node.Derive(b, func() (*Sealed, error) { return &Sealed{}, nil })
 }
 
-// FetchSealed reads an order and its sealed parts, the creating transaction included.
-func FetchSealed(ctx context.Context, client *node.Client, wallet common.Address, id order.ID) (*order.Order, *Sealed, error) {
-	var o *order.Order
-	var s *Sealed
-	head, err := client.Read(ctx, func(b *node.Batch) {
-		order.Read(b, id).Into(&o)
-		ReadSealed(b, wallet, id).Into(&s)
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	return o, s, s.FindDeposit(ctx, client, head, o)
-}
-
 // searchSlack is how many blocks before an order's creation the search for its opening event may start.
 const searchSlack = 5_000
 

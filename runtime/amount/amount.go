@@ -114,3 +114,19 @@ func MulDivCeil(a, b, c *big.Int) *big.Int {
 	negated := MulDivFloor(new(big.Int).Neg(a), b, c)
 	return negated.Neg(negated)
 }
+
+// Min returns the lesser of two bounds, where nil is no bound.
+func Min(a, b *big.Int) *big.Int {
+	if a == nil || b != nil && b.Cmp(a) < 0 {
+		return b
+	}
+	return a
+}
+
+// Max returns the greater of two bounds, where nil is no bound.
+func Max(a, b *big.Int) *big.Int {
+	if a == nil || b != nil && b.Cmp(a) > 0 {
+		return b
+	}
+	return a
+}

@@ -12,8 +12,13 @@ const PricePlaces = 24
 func Price(value *big.Rat) string { return Decimal(value, PricePlaces) }
 
 // Short writes value truncated to its whole part or to six significant digits,
-// whichever is longer, keeping at least two places. exact is false if digits were cut.
-func Short(value *big.Rat) (text string, exact bool) {
+// whichever is longer, keeping at least two places.
+func Short(value *big.Rat) string {
+	text, _ := shorten(value)
+	return text
+}
+
+func shorten(value *big.Rat) (text string, exact bool) {
 	const significant = 6
 	full := Decimal(value, MaxLength)
 	whole, fraction, _ := strings.Cut(strings.TrimPrefix(full, "-"), ".")
@@ -27,7 +32,7 @@ func Short(value *big.Rat) (text string, exact bool) {
 
 // Glance writes value for a person: shortened, grouped, and marked with … if digits were cut.
 func Glance(value *big.Rat) string {
-	text, exact := Short(value)
+	text, exact := shorten(value)
 	if exact {
 		return Group(text)
 	}

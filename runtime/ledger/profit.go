@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"math/big"
 	"slices"
 	"time"
@@ -93,20 +92,12 @@ type lot struct{ quantity, unitCost *big.Rat }
 // inventory holds the unsold lots of each underlying asset, oldest first.
 type inventory map[string][]lot
 
-func underlying(asset *manifest.Asset) string { return cmp.Or(asset.Twin(), asset).Symbol }
-
-// IsDollar reports whether Method counts the asset as 1 USD.
-func IsDollar(asset *manifest.Asset) bool {
-	symbol := underlying(asset)
-	return symbol == "USDC.e" || symbol == "USDT"
-}
-
 // trade books a fill. It returns the USD realised, and how much of the payment had no basis.
 func (held inventory) trade(fill Fill) (realised, withoutBasis *big.Rat) {
 	paid, received := whole(fill.Paid), whole(fill.Received)
 	covered, cost := paid, paid
-	if !IsDollar(fill.Paid.Asset) {
-		covered, cost = held.take(underlying(fill.Paid.Asset), paid)
+	if !fill.Paid.Asset.IsDollar() {
+		covered, cost = held.take(fill.Paid.Asset.Underlying().Symbol, paid)
 	}
 	realised, withoutBasis = new(big.Rat), new(big.Rat).Sub(paid, covered)
 	if covered.Sign() == 0 {
@@ -114,9 +105,9 @@ func (held inventory) trade(fill Fill) (realised, withoutBasis *big.Rat) {
 	}
 	// Only the share of the proceeds that the covered tokens bought has a basis.
 	share := new(big.Rat).Mul(received, new(big.Rat).Quo(covered, paid))
-	if IsDollar(fill.Received.Asset) {
+	if fill.Received.Asset.IsDollar() {
 		realised.Sub(share, cost)
-	} else if symbol := underlying(fill.Received.Asset); share.Sign() > 0 {
+	} else if symbol := fill.Received.Asset.Underlying().Symbol; share.Sign() > 0 {
 		held[symbol] = append(held[symbol], lot{share, new(big.Rat).Quo(cost, share)})
 	}
 	return realised, withoutBasis

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 	"strings"
@@ -97,6 +98,15 @@ func (a *Asset) Twin() *Asset {
 		return nil
 	}
 	return MustAsset(a.twin)
+}
+
+// Underlying returns the asset whose price this one has: its twin, or else itself.
+func (a *Asset) Underlying() *Asset { return cmp.Or(a.Twin(), a) }
+
+// IsDollar reports whether the asset is a dollar stablecoin, public or private.
+func (a *Asset) IsDollar() bool {
+	symbol := a.Underlying().Symbol
+	return symbol == "USDC.e" || symbol == "USDT"
 }
 
 // ID is the asset's name in policies: its lower-case address, or native:coti.

@@ -15,6 +15,7 @@ import (
 
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/moment"
 	"chainwhisper/runtime/secret"
 )
 
@@ -63,7 +64,7 @@ func (d Draft) Write(now time.Time, held []secret.Secret) (Outgoing, error) {
 	}
 	wire.AccessSecret = d.Secret.Reveal()
 	contentHash := canonicalHash(wire)
-	wire.CreatedAt = now.UTC().Format("2006-01-02T15:04:05.000Z")
+	wire.CreatedAt = moment.Format(now)
 
 	text := string(compact(wire))
 	chunks, err := coti.Chunks(text)

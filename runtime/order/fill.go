@@ -92,11 +92,7 @@ func (q Quote) LeastPayment() *big.Int {
 		return least
 	}
 	share := amount.MulDivFloor(q.Order.RequestAmount, big.NewInt(int64(policy.MinPartialFillBps)), big.NewInt(10_000))
-	for _, floor := range []*big.Int{share, policy.MinRequestAmount} {
-		if floor.Cmp(least) > 0 {
-			least = floor
-		}
-	}
+	least = amount.Max(least, amount.Max(share, policy.MinRequestAmount))
 	// The last fill is exempt from the minimum.
 	if !policy.PartialFillsAllowed || least.Cmp(q.In) > 0 {
 		return q.In

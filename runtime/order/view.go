@@ -107,6 +107,14 @@ var (
 	recurringStatuses = map[uint8]Status{1: Open, 2: Paused, 3: Cancelled}
 )
 
+// RefOf names an asset as the escrows do.
+func RefOf(asset *manifest.Asset) AssetRef { return AssetRef{uint8(asset.Kind), asset.Address} }
+
+// AmountOf names base units of an asset as the escrows do.
+func AmountOf(asset *manifest.Asset, units *big.Int) AssetAmount {
+	return AssetAmount{uint8(asset.Kind), asset.Address, units}
+}
+
 func (a AssetAmount) ref() AssetRef { return AssetRef{a.AssetType, a.Token} }
 
 func (t trade[A]) order(id ID) *Order {

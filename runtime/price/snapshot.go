@@ -1,7 +1,6 @@
 package price
 
 import (
-	"cmp"
 	"fmt"
 	"math/big"
 	"slices"
@@ -99,7 +98,7 @@ func (s *Snapshot) USD(asset *manifest.Asset) (Price, error) {
 
 // Reference returns the reference price of a pair, as quote per base.
 func (s *Snapshot) Reference(base, quote *manifest.Asset) (Price, error) {
-	if s != nil && priced(base).Is(priced(quote)) {
+	if s != nil && base.Underlying().Is(quote.Underlying()) {
 		return Price{Value: big.NewRat(1, 1), Venue: Parity, ObservedAt: s.At, ExpiresAt: s.At.Add(Lifetime)}, nil
 	}
 	baseUSD, err := s.USD(base)
@@ -146,7 +145,7 @@ func (s *Snapshot) Venues(base, quote *manifest.Asset) []Price {
 }
 
 func (s *Snapshot) onHyperliquid(asset *manifest.Asset) (Price, bool) {
-	if symbol := priced(asset).Symbol; symbol == "USDC.e" || symbol == "USDT" {
+	if asset.IsDollar() {
 		price, err := s.USD(asset)
 		return price, err == nil
 	}
@@ -167,7 +166,7 @@ func (s *Snapshot) at(venue Venue, asset *manifest.Asset) (Price, bool) {
 	if s == nil {
 		return Price{}, false
 	}
-	asset = priced(asset)
+	asset = asset.Underlying()
 	for _, q := range s.quotes {
 		if q.Venue == venue && q.Asset.Is(asset) && q.freshAt(s.At) {
 			return Price{new(big.Rat).Set(q.USD), venue, q.ObservedAt.UTC(), q.ExpiresAt.UTC(), venue == Oracle}, true
@@ -192,9 +191,6 @@ func disagreement(subject string, venue Venue) error {
 	return fault.New(fault.Provider, "there is no reference price for %s: %s and the on-chain oracle differ by over %d%%",
 		subject, venue, tolerancePercent).Then("Try again when they agree, or give an exact price.")
 }
-
-// priced returns the asset whose price this one has: a private token's public twin.
-func priced(asset *manifest.Asset) *manifest.Asset { return cmp.Or(asset.Twin(), asset) }
 
 func ratio(base, quote Price) Price {
 	venue := base.Venue

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/sandbox/contracts"
 	"chainwhisper/sandbox/feed"
@@ -57,7 +58,7 @@ func startingBalance(asset *manifest.Asset) *big.Int {
 
 // tokens returns whole tokens in base units.
 func tokens(asset *manifest.Asset, whole int64) *big.Int {
-	unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(asset.Decimals)), nil)
+	unit := amount.Unit(asset.Decimals)
 	return unit.Mul(unit, big.NewInt(whole))
 }
 

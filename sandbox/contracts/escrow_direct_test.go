@@ -11,6 +11,7 @@ import (
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/order"
 )
 
 // slots puts an amount in the plain or the encrypted slot, by its asset.
@@ -32,7 +33,7 @@ func (p *party) offers(method string, first []any, offer *manifest.Asset, give i
 	plainOffer, encryptedOffer := slots(offer, give)
 	plainRequest, encryptedRequest := slots(request, take)
 	amounts := struct{ OfferAmount, RequestAmount *big.Int }{num(plainOffer), num(plainRequest)}
-	deal := []any{refOf(offer), refOf(request), amounts, encryptedOffer, encryptedRequest}
+	deal := []any{order.RefOf(offer), order.RefOf(request), amounts, encryptedOffer, encryptedRequest}
 	p.opening(offer, give).does(direct, method, slices.Concat(first, deal, last, []any{someHash, someHash, linkSecret, make([]byte, 500)})...)
 }
 

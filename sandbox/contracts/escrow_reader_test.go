@@ -101,7 +101,7 @@ func TestReadersFollowTheEscrows(t *testing.T) {
 	oneOffRoutes[manifest.PrivateEscrow](v.maker, nobody, never)
 	oneOffRoutes[manifest.DirectEscrow](v.maker, v.taker.address, never)
 	for range 2 {
-		v.maker.opening(wisp, 10).does(recurring, "createRecurringOrder", refOf(wisp), refOf(native), per10(2), per10(3), nobody, true, noHash, 10, 0)
+		v.maker.opening(wisp, 10).does(recurring, "createRecurringOrder", order.RefOf(wisp), order.RefOf(native), per10(2), per10(3), nobody, true, noHash, 10, 0)
 	}
 	// Order 5 takes the place of order 1 in the lists, and must still be found there.
 	v.maker.does(standard, "cancelTrade", 1)

@@ -55,7 +55,7 @@ func (v *venue) stocked(base, quote int) {
 
 func TestVisibleRecurringOrder(t *testing.T) {
 	forPairs(t, assetPairs, func(v *venue, base, quote *manifest.Asset) {
-		v.maker.opening(base, 1000).does(recurring, "createRecurringOrder", refOf(base), refOf(quote), per10(2), per10(3), nobody, true, noHash, 1000, 0)
+		v.maker.opening(base, 1000).does(recurring, "createRecurringOrder", order.RefOf(base), order.RefOf(quote), per10(2), per10(3), nobody, true, noHash, 1000, 0)
 		v.taker.paying(base, 50).cannot("InsufficientInventory", recurring, "fillBuySideWithSecret", 1, 50, 0, noHash)
 		v.taker.paying(quote, 100).cannot("OutputBelowMinimum", recurring, "fillSellSideWithSecret", 1, 100, 334, noHash)
 		v.taker.cannot("0x8a8b5302", recurring, "fillPrivateSellSideWithSecret", 1, 0, enc(100), 0, noHash)
@@ -84,7 +84,7 @@ func TestHiddenRecurringOrder(t *testing.T) {
 	forPairs(t, hiddenPairs, func(v *venue, base, quote *manifest.Asset) {
 		plain, encrypted := hiddenSlots(quote, 40)
 		v.maker.opening(base, 1000).paying(quote, 40).does(recurring, "createPrivateRecurringOrderWithRecoveryNote",
-			refOf(base), refOf(quote), per10(2), per10(3), v.taker.address, false, noHash, 0, plain, enc(1000), encrypted, []byte("note"))
+			order.RefOf(base), order.RefOf(quote), per10(2), per10(3), v.taker.address, false, noHash, 0, plain, enc(1000), encrypted, []byte("note"))
 		v.other.paying(base, 50).cannot("InvalidAddress", recurring, "fillPrivateBuySideWithSecret", 1, 0, enc(50), 0, noHash)
 		if !quote.IsPrivate() {
 			v.taker.paying(base, 50).cannot("OutputBelowMinimum", recurring, "fillPrivateBuySideWithSecret", 1, 0, enc(50), 11, noHash)

@@ -313,10 +313,6 @@ func eventsOf[T any](v *venue, receipt *types.Receipt, escrow contract.Contract,
 
 func num(n int) *big.Int { return big.NewInt(int64(n)) }
 
-func refOf(asset *manifest.Asset) order.AssetRef {
-	return order.AssetRef{AssetType: uint8(asset.Kind), Token: asset.Address}
-}
-
 func legOf(asset *manifest.Asset, units int) order.AssetAmount {
-	return order.AssetAmount{AssetType: uint8(asset.Kind), Token: asset.Address, Amount: num(units)}
+	return order.AmountOf(asset, num(units))
 }

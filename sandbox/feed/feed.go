@@ -26,10 +26,7 @@ func DefaultPrices() Prices {
 
 // Of returns the price of an asset or of its public twin, or nil if there is none.
 func (p Prices) Of(asset *manifest.Asset) *big.Rat {
-	if twin := asset.Twin(); twin != nil {
-		asset = twin
-	}
-	return p[asset.Symbol]
+	return p[asset.Underlying().Symbol]
 }
 
 // Check refuses a symbol that no feed lists, and a price that the oracle could not hold.

@@ -8,6 +8,7 @@ import (
 
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/order"
 	"chainwhisper/sandbox/chain"
 	"chainwhisper/sandbox/feed"
 )
@@ -90,7 +91,7 @@ func bookScript(maker trader, orders []bookOrder) *script {
 
 	for _, o := range orders {
 		size := new(big.Int).Mul(big.NewInt(o.coti), amount.Unit(coti.Decimals))
-		offer, request := leg(coti, size), leg(usdc, converted(size, shifted(fair, o.offsetBps)))
+		offer, request := order.AmountOf(coti, size), order.AmountOf(usdc, converted(size, shifted(fair, o.offsetBps)))
 		if o.offsetBps < 0 {
 			offer, request = request, offer
 		} else {

@@ -207,7 +207,7 @@ func openHiddenRecurring(t *testing.T, q *quote) {
 	s := q.maker.script(q.escrow)
 	s.spend(manifest.COTI(), s.fee())
 	s.spend(q.base, size)
-	s.call(method, ref(q.base), ref(q.counter), order.Terms{BaseAmount: size, QuoteAmount: big.NewInt(1)}, sell,
+	s.call(method, order.RefOf(q.base), order.RefOf(q.counter), order.Terms{BaseAmount: size, QuoteAmount: big.NewInt(1)}, sell,
 		common.Address{}, true, common.Hash{}, zero, zero, s.encrypt(method, size), s.encrypt(method, zero))
 	_, err := s.send()
 	check(t, err)

@@ -76,10 +76,10 @@ func standardOffers(id *big.Int, view order.StandardView) []offer {
 	o.least = o.most
 	if policy.PartialFillsAllowed {
 		share := amount.MulDivFloor(o.pay.Amount, big.NewInt(int64(policy.MinPartialFillBps)), big.NewInt(10_000))
-		o.least = larger(share, policy.MinRequestAmount)
+		o.least = amount.Max(share, policy.MinRequestAmount)
 	}
 	if policy.MaxRequestAmountPerWallet.Sign() > 0 {
-		o.most = smaller(o.most, policy.MaxRequestAmountPerWallet)
+		o.most = amount.Min(o.most, policy.MaxRequestAmountPerWallet)
 	}
 	o.fill = func(s *script, payment *big.Int) { s.call("fillTrade", id, payment, new(big.Int)) }
 	return []offer{o}
@@ -139,17 +139,3 @@ func recurringOffer(id *big.Int, side string, hidden bool, pay, get order.AssetA
 }
 
 func isPrivate(asset order.AssetAmount) bool { return asset.AssetType == uint8(manifest.PrivateERC20) }
-
-func smaller(a, b *big.Int) *big.Int {
-	if b != nil && b.Cmp(a) < 0 {
-		return b
-	}
-	return a
-}
-
-func larger(a, b *big.Int) *big.Int {
-	if b != nil && b.Cmp(a) > 0 {
-		return b
-	}
-	return a
-}

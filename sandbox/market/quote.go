@@ -97,10 +97,10 @@ func (q *quote) createStandard(s *script, fair *big.Rat, size *big.Int) {
 	cost := converted(size, shifted(fair, q.offsetBps))
 	if q.offsetBps > 0 {
 		s.spend(q.base, size)
-		s.createTrade(leg(q.base, size), leg(q.counter, cost))
+		s.createTrade(order.AmountOf(q.base, size), order.AmountOf(q.counter, cost))
 	} else {
 		s.spend(q.counter, cost)
-		s.createTrade(leg(q.counter, cost), leg(q.base, size))
+		s.createTrade(order.AmountOf(q.counter, cost), order.AmountOf(q.base, size))
 	}
 }
 
@@ -108,7 +108,7 @@ func (q *quote) createHidden(s *script, fair *big.Rat, size *big.Int) {
 	const method = "createPrivateOrderWithRecoveryNote"
 	price, empty := q.terms(fair, q.offsetBps), coti.EmptyIT()
 	s.spend(q.base, size)
-	s.call(method, leg(q.base, price.BaseAmount), leg(q.counter, price.QuoteAmount), common.Address{}, uint64(0), true,
+	s.call(method, order.AmountOf(q.base, price.BaseAmount), order.AmountOf(q.counter, price.QuoteAmount), common.Address{}, uint64(0), true,
 		common.Hash{}, common.Hash{}, s.encrypt(method, size), empty, empty, []byte{}, empty, []byte{})
 }
 
@@ -116,7 +116,7 @@ func (q *quote) createRecurring(s *script, fair *big.Rat, size *big.Int) {
 	cash := converted(size, fair)
 	s.spend(q.base, size)
 	s.spend(q.counter, cash)
-	s.call("createRecurringOrder", ref(q.base), ref(q.counter), q.terms(fair, -q.offsetBps), q.terms(fair, q.offsetBps),
+	s.call("createRecurringOrder", order.RefOf(q.base), order.RefOf(q.counter), q.terms(fair, -q.offsetBps), q.terms(fair, q.offsetBps),
 		common.Address{}, true, common.Hash{}, size, cash)
 }
 

@@ -3,6 +3,7 @@ package market
 import (
 	"math/big"
 
+	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
 	"chainwhisper/sandbox/feed"
@@ -32,7 +33,7 @@ func (m *Market) take(prices feed.Prices) error {
 		if usd == 0 {
 			continue
 		}
-		payment := smaller(larger(worth(prices, pay, usd), o.least), o.most)
+		payment := amount.Min(amount.Max(worth(prices, pay, usd), o.least), o.most)
 		s := m.taker.script(o.escrow)
 		s.spend(pay, payment)
 		o.fill(s, payment)

@@ -121,11 +121,3 @@ func read[T any](c *chain.Chain, from contract.Contract, method string, args ...
 	}
 	return contract.Unpack[T](from.Interface, method, result)
 }
-
-func ref(asset *manifest.Asset) order.AssetRef {
-	return order.AssetRef{AssetType: uint8(asset.Kind), Token: asset.Address}
-}
-
-func leg(asset *manifest.Asset, units *big.Int) order.AssetAmount {
-	return order.AssetAmount{AssetType: uint8(asset.Kind), Token: asset.Address, Amount: units}
-}

@@ -3,6 +3,7 @@ package stage
 
 import (
 	"cmp"
+	"context"
 	"crypto/ecdsa"
 	"math/big"
 	"net/http/httptest"
@@ -61,6 +62,20 @@ func (s *Stage) Order(id order.ID) *order.Order {
 	o, _, err := order.Fetch(s.t.Context(), s.Client, id)
 	s.Check(err)
 	return o
+}
+
+// FetchSealed reads an order and its sealed parts, the creating transaction included.
+func FetchSealed(ctx context.Context, client *node.Client, wallet common.Address, id order.ID) (*order.Order, *action.Sealed, error) {
+	var o *order.Order
+	var s *action.Sealed
+	head, err := client.Read(ctx, func(b *node.Batch) {
+		order.Read(b, id).Into(&o)
+		action.ReadSealed(b, wallet, id).Into(&s)
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return o, s, s.FindDeposit(ctx, client, head, o)
 }
 
 // Amount reads text such as "5000 USDC.e".

@@ -61,7 +61,7 @@ func chart(fills []ledger.Fill, prices *price.Snapshot, now time.Time) (days []o
 
 // inDollars returns the amount of a dollar token, which is what the trade was worth at the time.
 func inDollars(leg action.Leg) *big.Rat {
-	if leg.Amount == nil || !ledger.IsDollar(leg.Asset) {
+	if leg.Amount == nil || !leg.Asset.IsDollar() {
 		return nil
 	}
 	return leg.Asset.Whole(leg.Amount)

@@ -187,11 +187,3 @@ func left(maximum, used *big.Int) *big.Int {
 	}
 	return new(big.Int).Sub(maximum, used)
 }
-
-// least returns the lesser of two maximums, where nil is no limit.
-func least(a, b *big.Int) *big.Int {
-	if a == nil || b != nil && b.Cmp(a) < 0 {
-		return b
-	}
-	return a
-}

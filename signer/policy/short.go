@@ -143,7 +143,7 @@ func (r *resolution) apply(p preset) {
 
 // roundedDown keeps four digits, so that the owner reads and edits 49,990 and not 49,999.99999992.
 func roundedDown(units *big.Int) *big.Int {
-	step := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(0, len(units.String())-4))), nil)
+	step := amount.Unit(max(0, len(units.String())-4))
 	return new(big.Int).Sub(units, new(big.Int).Rem(units, step))
 }
 
@@ -200,7 +200,7 @@ func (r *resolution) readBudget(field string, asset *manifest.Asset, budget prop
 	case r.Limits[daily].Cmp(r.Limits[single]) < 0:
 		r.Limits[daily] = r.Limits[single]
 	}
-	most := least(r.Limits[daily], r.Limits[total])
+	most := amount.Min(r.Limits[daily], r.Limits[total])
 	above := r.Limits[single].Cmp(most) > 0
 	switch {
 	case budget.PerAction == "" && (above || r.Limits[single].Sign() == 0):

@@ -18,7 +18,7 @@ func (t Terms) days() *big.Int {
 func (t Terms) spendable(asset *manifest.Asset) *big.Int {
 	most := t.Limits[cumulativeSpend.of(asset)]
 	if daily := t.Limits[dailySpend.of(asset)]; daily != nil {
-		most = least(most, new(big.Int).Mul(daily, t.days()))
+		most = amount.Min(most, new(big.Int).Mul(daily, t.days()))
 	}
 	if single := t.Limits[perActionSpend.of(asset)]; single != nil && single.Sign() == 0 {
 		return single

@@ -80,7 +80,7 @@ func (t Terms) remaining(left amounts) *proposal.Remaining {
 	}
 	r := &proposal.Remaining{NativeValue: text(nativeValueCumulative), NetworkFee: text(networkFeeCumulative), Actions: count(left[actions.limit()]), Messages: t.Scope.Messages}
 	r.SpendByAsset = t.byAsset(func(asset *manifest.Asset) *big.Int {
-		return least(left[cumulativeSpend.of(asset)], left[dailySpend.of(asset)])
+		return amount.Min(left[cumulativeSpend.of(asset)], left[dailySpend.of(asset)])
 	})
 	return r
 }

@@ -16,10 +16,7 @@ import (
 var moneys = []string{"COTI", "WETH", "WBTC", "USDT", "USDC.e"}
 
 func moneyRank(asset *manifest.Asset) int {
-	if twin := asset.Twin(); twin != nil {
-		asset = twin
-	}
-	return slices.Index(moneys, asset.Symbol)
+	return slices.Index(moneys, asset.Underlying().Symbol)
 }
 
 // priceRows states a trade's price the way round that a trader reads it, and sets it beside the market.

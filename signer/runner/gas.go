@@ -42,7 +42,7 @@ func GasPriceCeiling(parts []action.Part, quoted *big.Int) (*big.Int, error) {
 			if err := checkCeilings(step.Gas, quoted); err != nil {
 				return nil, err
 			}
-			ceiling = least(ceiling, priceLimit(step.Gas))
+			ceiling = amount.Min(ceiling, priceLimit(step.Gas))
 		}
 	}
 	return ceiling, nil
@@ -64,7 +64,7 @@ func bid(quoted, ceiling *big.Int) (*big.Int, error) {
 	if quoted.Cmp(ceiling) > 0 {
 		return nil, fault.New(fault.FeeChanged, "the network's gas price rose above the fee that was authorised")
 	}
-	return least(raise(quoted), ceiling), nil
+	return amount.Min(raise(quoted), ceiling), nil
 }
 
 func raise(gasPrice *big.Int) *big.Int {
@@ -73,11 +73,4 @@ func raise(gasPrice *big.Int) *big.Int {
 
 func gasCost(gas uint64, gasPrice *big.Int) *big.Int {
 	return new(big.Int).Mul(new(big.Int).SetUint64(gas), gasPrice)
-}
-
-func least(a, b *big.Int) *big.Int {
-	if a.Cmp(b) < 0 {
-		return a
-	}
-	return b
 }
