@@ -2,13 +2,13 @@ package look
 
 import (
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/canvas"
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
+
+	"chainwhisper/signer/owner"
 )
 
 // Text is plain text, never markup. It wraps to its width, so none of it is lost.
@@ -179,20 +179,5 @@ func Explain(err error) string {
 	if err == nil {
 		return ""
 	}
-	return Sentence(err.Error())
-}
-
-// Sentence gives a clause its capital and its full stop.
-func Sentence(clause string) string {
-	text := strings.TrimRight(clause, ". \n")
-	if text == "" {
-		return ""
-	}
-	text += "."
-	first, size := utf8.DecodeRuneInString(text)
-	// A leading symbol or field name, such as gCOTI or p.WISP, keeps its case.
-	if word, _, _ := strings.Cut(text, " "); word != strings.ToLower(word) {
-		return text
-	}
-	return string(unicode.ToUpper(first)) + text[size:]
+	return owner.Sentence(err.Error())
 }

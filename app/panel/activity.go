@@ -192,7 +192,7 @@ func (p *Panel) transactionButton(a owner.Activity) *look.Button {
 // statusWord writes a status such as needs_reprepare for a person.
 func statusWord(status string) string {
 	words := strings.NewReplacer("_", " ", "-", " ").Replace(owner.Plain(status, 24))
-	return strings.TrimSuffix(look.Sentence(words), ".")
+	return strings.TrimSuffix(owner.Sentence(words), ".")
 }
 
 func statusIcon(status string) fyne.CanvasObject {

@@ -23,7 +23,7 @@ func staleText(h owner.Holdings) string {
 	if h.Stale == "" {
 		return ""
 	}
-	why := look.Sentence(h.Stale)
+	why := owner.Sentence(h.Stale)
 	if h.ReadAt.IsZero() {
 		return "Nothing could be read yet. " + why
 	}
@@ -53,7 +53,7 @@ func (p *Panel) balancesCard(v balancesView) []fyne.CanvasObject {
 		rows = append(rows, look.Quiet("The wallet is empty."))
 	}
 	for _, reason := range reasons {
-		rows = append(rows, look.Small("Not shown: "+unread[reason]+". "+look.Sentence(reason)))
+		rows = append(rows, look.Small("Not shown: "+unread[reason]+". "+owner.Sentence(reason)))
 	}
 	parts := append(look.Parts(sums.header("Balances")), banner(look.Caution)(v.stale)...)
 	return look.Parts(look.Card(append(parts, look.Divided(rows...))...))

@@ -101,7 +101,7 @@ func (p *Panel) clientRow(status connect.Status, programs connect.Programs, back
 		row.Add(look.Badge("Out of date", look.Caution))
 		button = propose("Update…", "Update "+client.Name, "Update", register)
 	case connect.Unreadable:
-		row = line(client.Name, look.Sentence(status.Advice), look.Badge("Unreadable", look.Bad))
+		row = line(client.Name, owner.Sentence(status.Advice), look.Badge("Unreadable", look.Bad))
 		button = look.NewButton("Snippet", func() { p.open(p.snippet(client.Name, client.Snippet(programs), back)) })
 	default:
 		button = propose("Connect…", "Connect "+client.Name, "Connect", register)
@@ -125,7 +125,7 @@ func (p *Panel) clientChange(title, apply string, change connect.Change, back fu
 			return err
 		}, func() {
 			back()
-			p.showNotice(look.Good, "Saved. "+look.Sentence(change.Client.Restart()))
+			p.showNotice(look.Good, "Saved. "+owner.Sentence(change.Client.Restart()))
 		})
 	}
 	return &s.screen

@@ -59,7 +59,7 @@ func (p *Panel) haltView() haltView {
 
 func (p *Panel) haltBanner(v haltView) []fyne.CanvasObject {
 	if v.reason != "" {
-		v.reason = " " + look.Sentence(v.reason)
+		v.reason = " " + owner.Sentence(v.reason)
 	}
 	orders := look.NewButton("See orders", p.to(p.orders))
 	switch {

@@ -46,7 +46,7 @@ func (f *passphraseForm) offerDropping(p *Panel) func() {
 		look.ShowIf(reason == "", drop.Row)
 		if reason != "" {
 			drop.SetChecked(false)
-			reason = look.Sentence(reason) + " The key is kept in a private file instead, so it must have a passphrase."
+			reason = owner.Sentence(reason) + " The key is kept in a private file instead, so it must have a passphrase."
 		}
 		problem.Set(reason)
 	})

@@ -23,11 +23,3 @@ func Plain(text string, limit int) string {
 	}
 	return string(runes)
 }
-
-// Sentence turns one of our own clauses, such as an error's text, into a sentence.
-func Sentence(clause string) string {
-	if clause == "" {
-		return ""
-	}
-	return strings.ToUpper(clause[:1]) + strings.TrimSuffix(clause[1:], ".") + "."
-}

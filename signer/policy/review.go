@@ -77,22 +77,16 @@ func (t Terms) headline(m market) []owner.Row {
 }
 
 func spanText(span time.Duration) string {
-	count := func(n time.Duration, noun string) string {
-		if n != 1 {
-			noun += "s"
-		}
-		return fmt.Sprintf("%d %s", n, noun)
-	}
 	minutes := (span + time.Minute - 1).Truncate(time.Minute)
 	switch {
 	case minutes > day && minutes%day == 0:
-		return count(minutes/day, "day")
+		return owner.Count(minutes/day, "day")
 	case minutes < time.Hour:
-		return count(minutes/time.Minute, "minute")
+		return owner.Count(minutes/time.Minute, "minute")
 	case minutes%time.Hour == 0:
-		return count(minutes/time.Hour, "hour")
+		return owner.Count(minutes/time.Hour, "hour")
 	}
-	return count(minutes/time.Hour, "hour") + " " + count(minutes%time.Hour/time.Minute, "minute")
+	return owner.Count(minutes/time.Hour, "hour") + " " + owner.Count(minutes%time.Hour/time.Minute, "minute")
 }
 
 func (t Terms) scopeRows() []owner.Row {
@@ -111,8 +105,8 @@ func (t Terms) scopeRows() []owner.Row {
 		parties = append(parties, "whoever fills its orders")
 	}
 	rows := []owner.Row{
-		{Label: "May", Value: capitalised(join(s.Actions, actionText))},
-		{Label: "Trades with", Value: capitalised(cmp.Or(strings.Join(parties, ", "), "nobody"))},
+		{Label: "May", Value: owner.Capitalised(join(s.Actions, actionText))},
+		{Label: "Trades with", Value: owner.Capitalised(cmp.Or(strings.Join(parties, ", "), "nobody"))},
 	}
 	if len(s.OrderTypes) > 0 && len(s.OrderTypes) < len(order.Types) {
 		rows = append(rows, owner.Row{Label: "Order types", Value: join(s.OrderTypes, func(kind order.Type) string { return strings.ReplaceAll(string(kind), ".", " ") })})
@@ -167,7 +161,7 @@ func (t Terms) priceRows(m market) []owner.Row {
 		if reference, ok := m.reference(pair); ok {
 			beside = "The market is " + glance(reference) + " " + t.priceUnit(pair)
 		}
-		return owner.Row{Label: label, Value: capitalised(strings.Join(bounds, ", ")) + ". " + beside + "."}
+		return owner.Row{Label: label, Value: owner.Capitalised(strings.Join(bounds, ", ")) + ". " + beside + "."}
 	})
 }
 
@@ -203,7 +197,7 @@ func (t Terms) findings(m market) []owner.Finding {
 		add(owner.Danger, "A trade may be up to %s worse than the market.", inPercent.glance(bound))
 	}
 	if t.Loosened {
-		add(owner.Warning, "The agent asks for more than the %s preset allows. Read each limit.", capitalised(t.Preset))
+		add(owner.Warning, "The agent asks for more than the %s preset allows. Read each limit.", owner.Capitalised(t.Preset))
 	}
 	if len(t.Scope.Counterparties) > 0 {
 		add(owner.Warning, "The named addresses are trusted: with private terms, one of them can take a payment and return almost nothing.")

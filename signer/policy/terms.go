@@ -22,6 +22,7 @@ import (
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
+	"chainwhisper/signer/owner"
 	"chainwhisper/signer/policy/proposal"
 )
 
@@ -144,7 +145,7 @@ func (t Terms) Summary() string {
 	}
 	words := []string{"Custom"}
 	if t.Preset != "" && !t.Loosened {
-		words[0] = capitalised(t.Preset)
+		words[0] = owner.Capitalised(t.Preset)
 	}
 	for _, pair := range t.Scope.Pairs {
 		if !t.Scope.isBuying(pair) {
@@ -153,8 +154,6 @@ func (t Terms) Summary() string {
 	}
 	return strings.Join(words, ", ")
 }
-
-func capitalised(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
 // within returns an error, worded for the owner, if t allows anything that outer does not.
 func (t Terms) within(outer Terms) error {

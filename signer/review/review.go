@@ -5,7 +5,6 @@ package review
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -52,17 +51,9 @@ func Action(op *runner.Operation, a *runner.Authorisation, prices *price.Snapsho
 		first.Rows = append(first.Rows, owner.Row{Label: "Agent's text", Value: owner.Plain(op.Preview, 2000)})
 	}
 	fee := amountRow("Network fee", action.Leg{Asset: manifest.COTI(), Amount: a.MaxNetworkFee()})
-	fee.Value = "at most " + fee.Value + ", for " + Count(steps, "transaction")
+	fee.Value = "at most " + fee.Value + ", for " + owner.Count(steps, "transaction")
 	first.Rows = append(first.Rows, fee)
 	return c
-}
-
-// Count writes a number with its noun.
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }
 
 // describeBatch numbers the parts, and puts their totals first.
