@@ -22,7 +22,7 @@ var activityTitles = map[ledger.Kind]string{
 
 // watchActivity notifies the owner of what others do to the wallet's orders.
 func (s *session) watchActivity() {
-	for delay := time.Duration(0); s.pause(delay); delay = activityEvery {
+	for delay := time.Duration(0); s.sleep(delay); delay = activityEvery {
 		if err := s.notifyActivity(); err != nil && s.ctx.Err() == nil {
 			slog.Debug("reading the wallet's activity", "error", err)
 		}

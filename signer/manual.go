@@ -2,17 +2,14 @@ package signer
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"math/big"
 	"strings"
 	"sync/atomic"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/crypto"
 
 	"chainwhisper/runtime/action"
-	"chainwhisper/runtime/envelope"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/signer/inbox"
 	"chainwhisper/signer/owner"
@@ -172,32 +169,4 @@ func (s *session) review(op *runner.Operation, d *draft, repeatOf string) owner.
 	}
 	findings := risk.Grade(d.Parts, risk.Context{Prices: d.prices, Balances: s.balances(d), Known: known, RepeatOf: repeatOf})
 	return inbox.Review(op, review.Action(op, &d.Authorisation, d.prices, findings))
-}
-
-// ownerPrefix starts the id of an operation that no agent planned.
-const ownerPrefix = "owner-"
-
-func (s *session) ownOperation(intents []action.Intent) *runner.Operation {
-	id := ownerPrefix + strings.ToLower(rand.Text())
-	return &runner.Operation{
-		ID: id, Hash: crypto.Keccak256Hash([]byte(id)), Summary: string(intents[0].Kind), Intents: intents,
-		PlannedAt: s.Now(), Deadline: s.Now().Add(envelope.Lifetime),
-	}
-}
-
-// perform runs an operation that the owner started, through its review and to its end.
-func (s *session) perform(ctx context.Context, op *runner.Operation) error {
-	if _, err := s.runner.Submit(op); err != nil {
-		return err
-	}
-	op, err := s.runner.Wait(ctx, op.ID)
-	switch {
-	case err != nil:
-		return err
-	case !op.Ended():
-		return errors.New("it has not finished yet, and goes on in the background")
-	case op.Fault != nil:
-		return op.Fault
-	}
-	return nil
 }

@@ -5,13 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
 	"sync/atomic"
 
-	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
-	"chainwhisper/runtime/ledger"
-	"chainwhisper/runtime/order"
 	"chainwhisper/signer/api"
 	"chainwhisper/signer/audit"
 	"chainwhisper/signer/hold"
@@ -204,49 +200,4 @@ func (s *Signer) Resume(ctx context.Context) error {
 		}
 		return s.release(ctx, shown.Content, held{}, "resumed autonomy", func(tx *store.Tx) error { return policy.Resume(tx, shown, s.Now()) })
 	})
-}
-
-// PauseAndCancel implements owner.Controls.
-func (s *Signer) PauseAndCancel(ctx context.Context) error {
-	return cmp.Or(s.Pause(), s.with(func(s *session) error {
-		orders, _, err := ledger.Orders(ctx, s.node, s.key.Address())
-		if err != nil {
-			return err
-		}
-		if len(orders) == 0 {
-			s.notices.post("No orders to cancel", "Autonomy is paused, and the wallet has no open order.")
-		}
-		return s.cancel(ctx, orders)
-	}))
-}
-
-// CancelOrder implements owner.Controls.
-func (s *Signer) CancelOrder(ctx context.Context, id order.ID) error {
-	return s.with(func(s *session) error {
-		o, _, err := order.Fetch(ctx, s.node, id)
-		if err != nil {
-			return err
-		}
-		return s.cancel(ctx, []*order.Order{o})
-	})
-}
-
-func (s *session) cancel(ctx context.Context, orders []*order.Order) error {
-	return s.updateOrders(ctx, orders, action.Cancel, false)
-}
-
-// updateOrders applies one update to orders, with one review for as many as a plan holds.
-func (s *session) updateOrders(ctx context.Context, orders []*order.Order, update action.Update, safeguard bool) error {
-	for some := range slices.Chunk(orders, action.MaxParts) {
-		var intents []action.Intent
-		for _, o := range some {
-			intents = append(intents, action.NewUpdate(s.key.Address(), o, update))
-		}
-		op := s.ownOperation(intents)
-		op.Safeguard = safeguard
-		if err := s.perform(ctx, op); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/ethereum/go-ethereum/crypto"
 
@@ -132,6 +133,15 @@ func (s *Signer) shut() {
 		slog.Error("cannot close the store", "error", err)
 	}
 	s.changes.announce()
+}
+
+// sleep waits, and reports whether the session goes on.
+func (s *session) sleep(delay time.Duration) bool {
+	select {
+	case <-time.After(delay):
+	case <-s.ctx.Done():
+	}
+	return s.ctx.Err() == nil
 }
 
 // confirm asks the owner a question that has no progress to show.

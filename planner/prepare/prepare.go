@@ -6,7 +6,6 @@ package prepare
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -46,9 +45,6 @@ func define[A any](name, description string, handler func(context.Context, A) (R
 	}.Handle(handler)
 }
 
-// ErrStale is the cause of Plan's refusal when the chain is no longer what an intent saw.
-var ErrStale = errors.New("the chain has changed")
-
 // Plan checks intents against the chain and seals them as one plan, in at most two requests
 // once the contracts are attested. A plan that fails its simulation is a result with the
 // status Unsupported; any other refusal is an error.
@@ -80,7 +76,7 @@ func plan(ctx context.Context, intents []action.Intent, t timing) (Result, error
 	}
 	parts, err := action.Build(intents, facts, v.Now(), nil)
 	if fault.Is(err, fault.StaleState) || fault.Is(err, fault.FeeChanged) {
-		return Result{}, fault.From(err).Recoded(fault.Unsupported).Because(ErrStale)
+		return Result{}, fault.From(err).Recoded(fault.Unsupported)
 	}
 	if err != nil {
 		return Result{}, err

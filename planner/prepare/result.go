@@ -101,26 +101,20 @@ func describe(parts []action.Part) Result {
 }
 
 // total adds legs up by asset, keeping confidential ones apart and without amounts.
-func total(legs []action.Leg) []Amount {
-	var amounts []Amount
-	sums := map[string]*big.Int{}
+func total(legs []action.Leg) (amounts []Amount) {
+	var shown []action.Leg
 	for _, leg := range legs {
-		entry := Amount{Asset: leg.Asset.Symbol, Confidential: leg.Confidential || leg.Amount == nil}
-		if !entry.Confidential {
-			if leg.Amount.Sign() == 0 {
-				continue
-			}
-			sum := new(big.Int).Set(leg.Amount)
-			if before := sums[entry.Asset]; before != nil {
-				sum.Add(sum, before)
-			}
-			sums[entry.Asset], entry.Amount = sum, leg.Asset.Format(sum)
+		if leg.Confidential {
+			leg.Amount = nil
 		}
-		if i := slices.IndexFunc(amounts, func(a Amount) bool { return a.Asset == entry.Asset && a.Confidential == entry.Confidential }); i >= 0 {
-			amounts[i] = entry
-		} else {
-			amounts = append(amounts, entry)
+		shown = append(shown, leg)
+	}
+	for _, leg := range action.Tally(nil, shown) {
+		entry := Amount{Asset: leg.Asset.Symbol, Confidential: leg.Amount == nil}
+		if leg.Amount != nil {
+			entry.Amount = leg.Asset.Format(leg.Amount)
 		}
+		amounts = append(amounts, entry)
 	}
 	return amounts
 }

@@ -137,3 +137,19 @@ type Outcome struct {
 	// Shortfall says, without confidential amounts, how the result is worse than the effects.
 	Shortfall string `json:"shortfall,omitempty"`
 }
+
+// Tally is Sum for a list that is shown: it leaves out zeros, and keeps an unknown amount
+// apart from the known total of its asset.
+func Tally(totals, legs []Leg) []Leg {
+	for _, leg := range legs {
+		i := slices.IndexFunc(totals, func(t Leg) bool { return t.Asset.Is(leg.Asset) && (t.Amount == nil) == (leg.Amount == nil) })
+		switch {
+		case leg.Amount != nil && leg.Amount.Sign() == 0:
+		case i < 0:
+			totals = append(totals, leg)
+		case leg.Amount != nil:
+			totals[i].Amount = new(big.Int).Add(totals[i].Amount, leg.Amount)
+		}
+	}
+	return totals
+}

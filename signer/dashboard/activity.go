@@ -3,7 +3,6 @@ package dashboard
 import (
 	"cmp"
 	"fmt"
-	"math/big"
 	"slices"
 	"strings"
 
@@ -32,25 +31,10 @@ func (l line) flows() (paid, received []action.Leg) {
 	}
 	for _, result := range l.op.Results {
 		if result.Outcome != nil {
-			paid, received = added(paid, result.Outcome.Paid), added(received, result.Outcome.Received)
+			paid, received = action.Tally(paid, result.Outcome.Paid), action.Tally(received, result.Outcome.Received)
 		}
 	}
 	return paid, received
-}
-
-// added keeps an unknown amount apart from the known total of its asset.
-func added(totals, legs []action.Leg) []action.Leg {
-	for _, leg := range legs {
-		i := slices.IndexFunc(totals, func(t action.Leg) bool { return t.Asset.Is(leg.Asset) && (t.Amount == nil) == (leg.Amount == nil) })
-		switch {
-		case leg.Amount != nil && leg.Amount.Sign() == 0:
-		case i < 0:
-			totals = append(totals, leg)
-		case leg.Amount != nil:
-			totals[i].Amount = new(big.Int).Add(totals[i].Amount, leg.Amount)
-		}
-	}
-	return totals
 }
 
 func (l line) activity(m *manifest.Manifest) (a owner.Activity) {
