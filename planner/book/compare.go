@@ -196,7 +196,7 @@ func (q question) orderReference(offer Offer) reference {
 	o := offer.Order
 	r := reference{
 		ID: "chainwhisper:" + o.ID.String(), Venue: "chainwhisper", Source: "order", describedPair: q.pair,
-		Price: amount.Price(offer.PriceOf(q.base)), OriginalBasis: QuotePerBase,
+		Price: amount.Price(offer.priceOf(q.base)), OriginalBasis: QuotePerBase,
 		ObservedAt: *moment.FormatUnix(max(o.CreatedAt, 1)), ExpiresAt: moment.FormatUnix(o.ExpiresAt),
 		Executable: offer.Fillable(), Order: o.ID.Identity(),
 	}

@@ -138,13 +138,13 @@ func (args depthArguments) side(offers []Offer) side {
 		result.Orders = append(result.Orders, levelOf(offer, args.BaseAsset))
 	}
 	if len(offers) > 0 {
-		result.best = offers[0].PriceOf(args.BaseAsset)
+		result.best = offers[0].priceOf(args.BaseAsset)
 	}
 	return result
 }
 
 func levelOf(offer Offer, base *manifest.Asset) level {
-	l := level{Price: amount.Short(offer.PriceOf(base)), Order: offer.Order.ID, Own: offer.Own}
+	l := level{Price: amount.Short(offer.priceOf(base)), Order: offer.Order.ID, Own: offer.Own}
 	if size, _ := offer.Size(base); size != nil {
 		l.Amount = new(amount.Short(base.Whole(size)))
 	}

@@ -101,8 +101,8 @@ func BreakTie(a, b Offer) int {
 	return cmp.Compare(a.Order.ID.Local.Dec(), b.Order.ID.Local.Dec())
 }
 
-// PriceOf returns the offer's price in whole tokens of the other asset for one of base.
-func (o Offer) PriceOf(base *manifest.Asset) *big.Rat {
+// priceOf returns the offer's price in whole tokens of the other asset for one of base.
+func (o Offer) priceOf(base *manifest.Asset) *big.Rat {
 	price := o.Price()
 	if o.Pay.Is(base) {
 		price.Inv(price)

@@ -17,10 +17,10 @@ import (
 	"chainwhisper/runtime/manifest"
 )
 
-// The rules by which we depart from the reference implementation. Each looks at a case's
-// arguments and chain, never at its id.
+// The rules by which we depart from the TypeScript package whose plans the vectors record.
+// Each looks at a case's arguments and chain, never at its id.
 
-// refusal is our answer to a request that the reference plans. An empty field matches any.
+// refusal is our answer to a request that the TypeScript package plans. An empty field matches any.
 type refusal struct{ code, field string }
 
 func (c *trial) is(tool string) bool { return c.Tool == "chainwhisper_prepare_"+tool }
@@ -204,7 +204,7 @@ func (c *trial) movesPrivateToken() bool {
 	return offer.IsPrivate() || request.IsPrivate()
 }
 
-// defaultMinimum puts the quoted output where the reference sends no minimum.
+// defaultMinimum puts the quoted output where the TypeScript package sends no minimum.
 func (c *trial) defaultMinimum(step *vectorStep) {
 	o, _ := c.target()
 	at := 2

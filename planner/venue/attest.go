@@ -11,9 +11,9 @@ import (
 	"chainwhisper/runtime/node"
 )
 
-// AttestationLifetime is how long a match with the manifest is trusted. The signer
+// attestationLifetime is how long a match with the manifest is trusted. The signer
 // never relies on it: it attests again before each signature.
-const AttestationLifetime = time.Minute
+const attestationLifetime = time.Minute
 
 // attestations holds when each contract last matched. A mismatch is never kept.
 type attestations struct {
@@ -60,7 +60,7 @@ func (v *Venue) AttestedAt() time.Time {
 	v.attested.mu.Lock()
 	defer v.attested.mu.Unlock()
 	for _, matched := range v.attested.matched {
-		if matched.Before(oldest) && now.Sub(matched) < AttestationLifetime {
+		if matched.Before(oldest) && now.Sub(matched) < attestationLifetime {
 			oldest = matched
 		}
 	}
@@ -72,7 +72,7 @@ func (a *attestations) due(now time.Time, keys []manifest.Key) []manifest.Key {
 	defer a.mu.Unlock()
 	return slices.DeleteFunc(keys, func(key manifest.Key) bool {
 		age := now.Sub(a.matched[key])
-		return age >= 0 && age < AttestationLifetime
+		return age >= 0 && age < attestationLifetime
 	})
 }
 

@@ -21,7 +21,7 @@ type FoundKey struct {
 // FindKey returns the key of the strongest source that has one, or nil.
 func (c *Config) FindKey() (*FoundKey, error) {
 	if c.keyFile != "" {
-		return KeyInFile(c.keyFile)
+		return keyInFile(c.keyFile)
 	}
 	if !c.WalletFromEnvironment {
 		return nil, nil
@@ -29,8 +29,8 @@ func (c *Config) FindKey() (*FoundKey, error) {
 	return foundKey(setting{name: keyVariable, value: os.Getenv(keyVariable)})
 }
 
-// KeyInFile returns the key in a signer.env or legacy JSON file, or nil if it has none.
-func KeyInFile(path string) (*FoundKey, error) {
+// keyInFile returns the key in a signer.env or legacy JSON file, or nil if it has none.
+func keyInFile(path string) (*FoundKey, error) {
 	text, err := readSettings(path)
 	if err != nil {
 		return nil, err
@@ -38,7 +38,7 @@ func KeyInFile(path string) (*FoundKey, error) {
 	return keyIn(text, path)
 }
 
-// KeyInText is KeyInFile for a file that has been read already. To Remove the key, set its File.
+// KeyInText is keyInFile for a file that has been read already. To Remove the key, set its File.
 func KeyInText(data []byte) (*FoundKey, error) {
 	if len(data) > maxSmallFile {
 		return nil, problem(Invalid, "the file is too large to be a settings file")
@@ -100,7 +100,7 @@ func (k *FoundKey) Remove() error {
 	if k.File == "" {
 		return problem(Invalid, "the key comes from the variable %s; remove it where that is set", keyVariable)
 	}
-	now, err := KeyInFile(k.File)
+	now, err := keyInFile(k.File)
 	if err != nil || now == nil {
 		return err
 	}

@@ -72,9 +72,9 @@ func (c CT) IsZero() bool { return isZero(c.CiphertextHigh) && isZero(c.Cipherte
 
 func isZero(n *big.Int) bool { return n != nil && n.Sign() == 0 }
 
-// MaxAmount is 10^48, the largest value that counts as an amount. A wrong key
+// maxAmount is 10^48, the largest value that counts as an amount. A wrong key
 // gives a larger one, except about once in 10^29.
-func MaxAmount() *big.Int { return math.BigPow(10, 48) }
+func maxAmount() *big.Int { return math.BigPow(10, 48) }
 
 // Decrypt opens any 256-bit value, and reads an unwritten slot as 0. It cannot
 // notice a wrong key, so amounts go through DecryptAmount.
@@ -96,7 +96,7 @@ func (k Key) Decrypt(c CT) (*big.Int, error) {
 // DecryptAmount opens a balance or an amount, and reports noise as ErrWrongKey.
 func (k Key) DecryptAmount(c CT) (*big.Int, error) {
 	value, err := k.Decrypt(c)
-	if err == nil && value.Cmp(MaxAmount()) > 0 {
+	if err == nil && value.Cmp(maxAmount()) > 0 {
 		return nil, ErrWrongKey
 	}
 	return value, err

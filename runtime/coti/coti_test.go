@@ -70,8 +70,8 @@ func TestDecryptionRules(t *testing.T) {
 		ciphertext CT
 		want       error
 	}{
-		"largest amount": {account.Key, encrypt(MaxAmount()), nil},
-		"one more":       {account.Key, encrypt(new(big.Int).Add(MaxAmount(), common.Big1)), ErrWrongKey},
+		"largest amount": {account.Key, encrypt(maxAmount()), nil},
+		"one more":       {account.Key, encrypt(new(big.Int).Add(maxAmount(), common.Big1)), ErrWrongKey},
 		"one zero word":  {account.Key, CT{new(big.Int), zero.CiphertextLow}, ErrMalformed},
 		"never read":     {account.Key, CT{}, ErrMalformed},
 		"no key":         {Key{}, zero, ErrNoKey},

@@ -16,13 +16,13 @@ import (
 	"chainwhisper/runtime/fault"
 )
 
-// MaxEntrySize bounds the text of one entry. An export is read an entry at a time, and may be of any length.
-const MaxEntrySize = 4 << 20
+// maxEntrySize bounds the text of one entry. An export is read an entry at a time, and may be of any length.
+const maxEntrySize = 4 << 20
 
 const fence = "```"
 
 var (
-	errTooLarge   = fmt.Errorf("an entry is larger than %d MiB", MaxEntrySize>>20)
+	errTooLarge   = fmt.Errorf("an entry is larger than %d MiB", maxEntrySize>>20)
 	errNotObject  = errors.New("it does not start with a JSON object")
 	errTrailing   = errors.New("something follows the end of its JSON")
 	errNoReceipt  = errors.New("it holds no receipt")
@@ -43,7 +43,7 @@ type meter struct {
 }
 
 func (m *meter) Read(p []byte) (int, error) {
-	if m.used > MaxEntrySize {
+	if m.used > maxEntrySize {
 		return 0, errTooLarge
 	}
 	n, err := m.Reader.Read(p)

@@ -91,7 +91,7 @@ func (s Sealer) Seal(e Entry) (Sealed, error) {
 		return Sealed{}, fmt.Errorf("encode a receipt: %w", err)
 	}
 	sealed := signTree(tree.(object), s.key)
-	if len(sealed.JSON) > MaxEntrySize/4 { // The rest is room for indentation.
+	if len(sealed.JSON) > maxEntrySize/4 { // The rest is room for indentation.
 		return Sealed{}, errTooLarge
 	}
 	return sealed, nil

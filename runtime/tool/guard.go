@@ -6,10 +6,10 @@ import (
 	"chainwhisper/runtime/secret/leak"
 )
 
-// Sensitive reports whether text holds a recovery phrase, an API token or a share link.
+// sensitive reports whether text holds a recovery phrase, an API token or a share link.
 // A result with such a text is withheld whole, so a handler that passes on what others
 // wrote should test each piece and withhold only that.
-func Sensitive(text string) bool {
+func sensitive(text string) bool {
 	return leak.InText(text)
 }
 
@@ -17,12 +17,12 @@ func Sensitive(text string) bool {
 func leaks(value any) bool {
 	switch value := value.(type) {
 	case string:
-		return Sensitive(value)
+		return sensitive(value)
 	case []any:
 		return slices.ContainsFunc(value, leaks)
 	case map[string]any:
 		for name, field := range value {
-			if leak.IsCredentialName(name) && holdsData(field) || Sensitive(name) || leaks(field) {
+			if leak.IsCredentialName(name) && holdsData(field) || sensitive(name) || leaks(field) {
 				return true
 			}
 		}

@@ -83,7 +83,7 @@ func shown(name string) string {
 			return "(name withheld)"
 		}
 	}
-	if name == "" || len(name) > maxShownLength || digits > 6 || Sensitive(name) {
+	if name == "" || len(name) > maxShownLength || digits > 6 || sensitive(name) {
 		return "(name withheld)"
 	}
 	return name

@@ -1,5 +1,5 @@
 // Package vectors gives tests the known answers that were recorded from the
-// reference implementation and COTI's SDKs. No program imports it.
+// TypeScript package that this product replaces, and from COTI's SDKs. No program imports it.
 package vectors
 
 import (

@@ -35,7 +35,7 @@ const (
 	full     = `{"mode":"full","duration":"8h"}`
 )
 
-// long is a proposal in the reference's format: 100 USDC.e an action and 250 in all, and
+// long is a proposal in the long format: 100 USDC.e an action and 250 in all, and
 // COTI traded between 0.04 and 0.0625.
 func long() string {
 	return fmt.Sprintf(`{"version":"cw.autonomy-policy/1","mode":"bounded","wallet":%q,"chainId":%d,"manifestHash":%q,

@@ -62,7 +62,7 @@ func (k keys) head(records *bolt.Bucket) (digest, error) {
 		return digest{}, ErrDamaged
 	}
 	if head[0] > formatVersion {
-		return digest{}, ErrNewer
+		return digest{}, errNewer
 	}
 	plain, err := k.cipher.Open(nil, nil, head[1:], []byte(headKey))
 	if err != nil || len(plain) != len(digest{}) {

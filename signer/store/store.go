@@ -30,12 +30,12 @@ import (
 var ErrDamaged = fault.New(fault.StoreTampered, "the wallet's store is damaged, altered or missing, so signing has stopped").
 	Then("The owner must restore a backup in the ChainWhisper app. Funds are not affected.")
 
-// ErrNewer is returned for a store that a later release wrote.
-var ErrNewer = fault.New(fault.ConfigurationRequired, "the wallet's store was written by a newer release").
+// errNewer is returned for a store that a later release wrote.
+var errNewer = fault.New(fault.ConfigurationRequired, "the wallet's store was written by a newer release").
 	Then("The owner must update the ChainWhisper app.")
 
-// ErrInUse is returned while another process has the store open.
-var ErrInUse = fault.New(fault.AlreadyRunning, "another program has the wallet's store open")
+// errInUse is returned while another process has the store open.
+var errInUse = fault.New(fault.AlreadyRunning, "another program has the wallet's store open")
 
 // markerSuffix names a file whose presence says that a store was made, so that a deleted one is missed.
 const markerSuffix = ".created"
@@ -94,7 +94,7 @@ func exists(path string) bool {
 func openBolt(path string, readOnly bool) (*bolt.DB, error) {
 	db, err := bolt.Open(path, 0o600, &bolt.Options{ReadOnly: readOnly, Timeout: time.Second})
 	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, ErrInUse
+		return nil, errInUse
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open the store: %w", err)

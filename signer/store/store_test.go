@@ -146,7 +146,7 @@ func TestAlteredStoresAreRefused(t *testing.T) {
 		t.Errorf("another key: %v", err)
 	}
 	tamper(path, func(b *bolt.Bucket) error { return b.Put([]byte(headKey), []byte{formatVersion + 1}) })
-	if _, err := Open(path, key); !errors.Is(err, ErrNewer) {
+	if _, err := Open(path, key); !errors.Is(err, errNewer) {
 		t.Errorf("a newer format: %v", err)
 	}
 }

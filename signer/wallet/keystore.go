@@ -20,8 +20,8 @@ import (
 // MinPassphrase is the least number of characters in a passphrase.
 const MinPassphrase = 8
 
-// MaxKeystore is the largest keystore file worth reading.
-const MaxKeystore = 64 << 10
+// maxKeystore is the largest keystore file worth reading.
+const maxKeystore = 64 << 10
 
 // unprotectedCost is scrypt's least: without a passphrase there is nothing to guess.
 const unprotectedCost = 2
@@ -122,7 +122,7 @@ func derivationOf(document []byte) derivation {
 	var header struct {
 		Crypto struct{ KDFParams derivation }
 	}
-	if len(document) > MaxKeystore || json.Unmarshal(document, &header) != nil {
+	if len(document) > maxKeystore || json.Unmarshal(document, &header) != nil {
 		return derivation{}
 	}
 	return header.Crypto.KDFParams
