@@ -48,14 +48,16 @@ func (s *session) perform(ctx context.Context, op *runner.Operation) error {
 // PauseAndCancel implements owner.Controls.
 func (s *Signer) PauseAndCancel(ctx context.Context) error {
 	return cmp.Or(s.Pause(), s.with(func(s *session) error {
-		orders, _, err := ledger.Orders(ctx, s.node, s.key.Address())
+		funded, err := ledger.ReadFunded(ctx, s.node, s.key.Address(), nil)
 		if err != nil {
 			return err
 		}
-		if len(orders) == 0 {
+		if left := funded.Warnings(); len(left) > 0 {
+			s.notices.post("Some orders stay open", strings.Join(left, " "))
+		} else if len(funded.Orders) == 0 {
 			s.notices.post("No orders to cancel", "Autonomy is paused, and the wallet has no open order.")
 		}
-		return s.cancel(ctx, orders)
+		return s.cancel(ctx, funded.Orders)
 	}))
 }
 
