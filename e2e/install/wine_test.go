@@ -92,7 +92,7 @@ func (w windows) showsTheWelcome() {
 	app := rig.Start(w.t, w.System("wine", w.program("chainwhisper-app")))
 	defer app.Kill()
 	rig.Eventually(w.t, "the welcome page", func() bool {
-		return strings.Contains(w.Tool("sh", "-c", "import -window root -resize 200% png:- | OMP_THREAD_LIMIT=1 tesseract - -"), "Create a wallet")
+		return strings.Contains(w.Tool("sh", "-c", "export OMP_THREAD_LIMIT=1; import -window root -resize 200% ppm:- | tesseract - -"), "Create a wallet")
 	})
 	w.Screenshot("wine")
 }
