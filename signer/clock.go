@@ -1,7 +1,6 @@
 package signer
 
 import (
-	"slices"
 	"time"
 
 	"chainwhisper/runtime/action"
@@ -20,7 +19,7 @@ const (
 // checkClock keeps a policy from trading on a wrong clock, which could renew a day's budget
 // or outlast the policy's expiry. A node that is far behind looks the same.
 func checkClock(d *draft) error {
-	if onlyExits(d.Parts) || d.BuiltAt.Sub(d.Facts.Head.Time).Abs() <= maxClockGap {
+	if action.OnlyExits(d.Parts) || d.BuiltAt.Sub(d.Facts.Head.Time).Abs() <= maxClockGap {
 		return nil
 	}
 	return fault.New(fault.StaleState, "the computer's clock is more than half an hour from the chain's newest block, so no policy trades").
@@ -31,12 +30,8 @@ func checkClock(d *draft) error {
 // compared with a market that has moved on, and nobody is watching.
 func checkVerdictAge(op *runner.Operation, now time.Time) error {
 	life := verdictLife + time.Duration(len(op.Transactions))*stepTime
-	if onlyExits(op.Parts()) || now.Round(0).Sub(op.Authorisation.At) <= life {
+	if action.OnlyExits(op.Parts()) || now.Round(0).Sub(op.Authorisation.At) <= life {
 		return nil
 	}
 	return fault.New(fault.StaleState, "the action was held up for minutes, so the prices by which the policy judged it are out of date")
-}
-
-func onlyExits(parts []action.Part) bool {
-	return !slices.ContainsFunc(parts, func(part action.Part) bool { return !part.Effects.Exit })
 }

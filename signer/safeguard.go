@@ -99,7 +99,7 @@ func (s *session) authoriseSafeguard(ctx context.Context, run *runner.Run) error
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(d.Parts, func(part action.Part) bool { return !part.Effects.Exit }) {
+	if !action.OnlyExits(d.Parts) {
 		return fault.New(fault.EnvelopeInvalid, "a safeguard may only take orders off the market")
 	}
 	return run.Authorise(&d.Authorisation, nothing)

@@ -58,7 +58,7 @@ var mutants = []mutant{
 	},
 	{
 		5, "the age of a policy's verdict", "signer/clock.go",
-		"onlyExits(op.Parts()) ||",
+		"action.OnlyExits(op.Parts()) ||",
 		"true ||",
 		"e2e", "TestWakingSignsNothingStale/the_prices", `status is "completed"`,
 	},
@@ -238,7 +238,7 @@ var mutants = []mutant{
 	},
 	{
 		26, "the clock under a policy", "signer/clock.go",
-		"onlyExits(d.Parts) ||",
+		"action.OnlyExits(d.Parts) ||",
 		"true ||",
 		"e2e", "TestAClockJumpRenewsNoBudget", `status is "completed"`,
 	},

@@ -153,3 +153,8 @@ func Tally(totals, legs []Leg) []Leg {
 	}
 	return totals
 }
+
+// OnlyExits reports whether every part is an exit.
+func OnlyExits(parts []Part) bool {
+	return !slices.ContainsFunc(parts, func(part Part) bool { return !part.Effects.Exit })
+}

@@ -260,15 +260,12 @@ func (f *Facts) queueHolding(b *node.Batch, wallet common.Address, asset *manife
 	}
 	holding := &Holding{Allowances: map[manifest.Key]*Permit{}}
 	f.Holdings[asset.Symbol] = holding
-	switch {
-	case asset.IsNative():
-		node.Balance(b, wallet).Into(&holding.Balance.Public)
-	case asset.IsPrivate():
+	if asset.IsPrivate() {
 		holding.Balance.Encrypted = &coti.CT{}
 		node.View[coti.CT](b, contract.Token(asset), "balanceOf", wallet).Into(holding.Balance.Encrypted)
 		readEncryptedFor(b, asset, wallet).Into(&holding.EncryptedFor)
-	default:
-		node.View[*big.Int](b, contract.Token(asset), "balanceOf", wallet).Into(&holding.Balance.Public)
+	} else {
+		node.PublicBalance(b, asset, wallet).Into(&holding.Balance.Public)
 	}
 	return holding
 }

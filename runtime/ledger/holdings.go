@@ -7,7 +7,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
@@ -60,11 +59,8 @@ func ReadHoldings(ctx context.Context, client *node.Client, wallet common.Addres
 
 func (h *Holdings) queueBalances(b *node.Batch, wallet common.Address) {
 	for i, holding := range h.Assets {
-		switch holding.Asset.Kind {
-		case manifest.Native:
-			node.Balance(b, wallet).Into(&h.Assets[i].Balance)
-		case manifest.ERC20:
-			node.View[*big.Int](b, contract.Token(holding.Asset), "balanceOf", wallet).Into(&h.Assets[i].Balance)
+		if !holding.Asset.IsPrivate() {
+			node.PublicBalance(b, holding.Asset, wallet).Into(&h.Assets[i].Balance)
 		}
 	}
 }

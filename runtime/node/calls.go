@@ -9,6 +9,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"chainwhisper/runtime/contract"
+	"chainwhisper/runtime/manifest"
 )
 
 // Message is a call or a transaction to simulate.
@@ -55,6 +56,14 @@ func Code(b *Batch, address common.Address) Result[[]byte] {
 // Balance queues a read of an account's native COTI.
 func Balance(b *Batch, account common.Address) Result[*big.Int] {
 	return bigOf(queue[hexutil.Big](b, "eth_getBalance", true, account))
+}
+
+// PublicBalance queues what an account holds of native COTI or of a public token.
+func PublicBalance(b *Batch, asset *manifest.Asset, account common.Address) Result[*big.Int] {
+	if asset.IsNative() {
+		return Balance(b, account)
+	}
+	return View[*big.Int](b, contract.Token(asset), "balanceOf", account)
 }
 
 // ChainID queues a read of the chain's id.
