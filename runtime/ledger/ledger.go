@@ -1,7 +1,7 @@
 // Package ledger is a wallet's own record on ChainWhisper, read from the chain alone, so it
 // includes what others did to its orders and what was done in the web app.
 //
-// Orders and Holdings read the present. A Ledger keeps the past and brings it up to date:
+// ReadFunded and ReadHoldings read the present. A Ledger keeps the past and brings it up to date:
 // Sync returns a History, whose Fills go into Profit, and Activity reports what is new.
 // Orders with an unverified token are left out of everything.
 package ledger

@@ -71,10 +71,10 @@ func TestOrdersAreAllThatHoldFunds(t *testing.T) {
 
 	for _, faults := range []control.Faults{{}, {MaxPage: 3}, {MaxPage: 7, NoBatches: true}} {
 		s.Check(s.SetFaults(faults))
-		orders, _, err := ledger.Orders(t.Context(), s.Client, us.Address)
+		funded, err := ledger.ReadFunded(t.Context(), s.Client, us.Address, nil)
 		s.Check(err)
 		var got []order.ID
-		for _, o := range orders {
+		for _, o := range funded.Orders {
 			got = append(got, o.ID)
 		}
 		if slices.SortFunc(got, order.ID.Compare); !slices.Equal(got, want) {
@@ -154,9 +154,9 @@ func TestHistoryExplainsTheBalances(t *testing.T) {
 		expected[symbol], _ = s.Balance(manifest.MustAsset(symbol), us.Address)
 	}
 	tradeEverywhere(us, them, func() {})
-	open, _, err := ledger.Orders(t.Context(), s.Client, us.Address)
+	open, err := ledger.ReadFunded(t.Context(), s.Client, us.Address, nil)
 	s.Check(err)
-	for _, o := range open {
+	for _, o := range open.Orders {
 		us.Update(o.ID, action.Cancel)
 	}
 

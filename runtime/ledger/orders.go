@@ -61,9 +61,3 @@ func (f Funded) Warnings() []string {
 	return []string{fmt.Sprintf("This leaves out orders that use an unverified token: %d still hold funds, such as %s. "+
 		"The owner can cancel them in the ChainWhisper web app.", len(f.Unverified), f.Unverified[0])}
 }
-
-// Orders returns the Orders and the Head of ReadFunded.
-func Orders(ctx context.Context, client *node.Client, wallet common.Address) ([]*order.Order, node.Head, error) {
-	f, err := ReadFunded(ctx, client, wallet, nil)
-	return f.Orders, f.Head, err
-}
