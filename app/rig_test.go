@@ -90,6 +90,7 @@ func run(t *testing.T, s setup, use func(*rig)) {
 	base.Settings().SetTheme(look.Theme(s.appearance))
 	home := t.TempDir()
 	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home) // Windows' name for it.
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{t: t, home: home, signer: newFakeSigner(s.data)}
 		r.desktop = &desktop{base, driver{base.Driver(), make(chan func(), 1024)}, map[string]*window{}}

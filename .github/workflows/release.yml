@@ -44,7 +44,6 @@ jobs:
     env:
       SYSTEM: ${{ matrix.system }}
     steps:
-      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v5
         with:
           persist-credentials: false

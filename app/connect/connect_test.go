@@ -152,13 +152,14 @@ func TestApplyKeepsLinksModesAndLaterEdits(t *testing.T) {
 	target := filepath.Join(t.TempDir(), "mcp.json")
 	must(0, os.Rename(c.File, target))
 	must(0, os.Symlink(target, c.File))
+	mode := must(os.Stat(target)).Mode()
 	change := must(c.Connect(programs))
 	write(t, target, `{"later": true}`)
 	must(change.Apply())
 	if after := content(target); !strings.Contains(after, "later") || !strings.Contains(after, SignerServer) {
 		t.Error(after)
 	}
-	if must(os.Readlink(c.File)) != target || must(os.Stat(target)).Mode().Perm() != 0o644 {
+	if must(os.Readlink(c.File)) != target || must(os.Stat(target)).Mode() != mode {
 		t.Error("the link or the mode changed")
 	}
 }

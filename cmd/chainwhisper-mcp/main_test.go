@@ -30,7 +30,7 @@ func start(t *testing.T, settings ...string) (*client.Client, *stage.Stage) {
 	s.Check(market.SeedOrders(s.Chain, 10))
 	s.Check(config.WriteSandbox(directory, s.URL))
 	s.Check(config.WriteProfile(directory, config.Profile{Wallet: &wallet}))
-	settings = append(settings, asPlanner+"=1", "HOME="+home, config.StateDirectoryVariable+"="+directory)
+	settings = append(settings, asPlanner+"=1", "HOME="+home, "USERPROFILE="+home, config.StateDirectoryVariable+"="+directory)
 	c, err := client.NewStdioMCPClient(os.Args[0], settings, "--client", "test")
 	s.Check(err)
 	t.Cleanup(func() { _ = c.Close() })

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -32,7 +33,9 @@ func home(t *testing.T) string {
 		t.Setenv(name, "")
 		check(t, os.Unsetenv(name))
 	}
-	t.Setenv("HOME", t.TempDir())
+	folder := t.TempDir()
+	t.Setenv("HOME", folder)
+	t.Setenv("USERPROFILE", folder) // Windows' name for it.
 	directory, err := DefaultDirectory()
 	check(t, errors.Join(err, MakeDirectory(directory)))
 	return directory
@@ -162,6 +165,9 @@ func TestSharedAndLinkedPathsAreRefused(t *testing.T) {
 	check(t, os.Symlink(directory, link))
 	if err := MakeDirectory(filepath.Join(link, "below")); DiagnosticOf(err) != InvalidStatePath {
 		t.Errorf("through a link: %v", err)
+	}
+	if runtime.GOOS == "windows" {
+		return // It has no mode bits.
 	}
 	outside := t.TempDir()
 	check(t, os.Chmod(outside, 0o755))
