@@ -29,10 +29,10 @@ const (
 	execution  = `{"operationId":"cw_00000000000000000000000000000000"}`
 )
 
-// installation is one way of installing, already done once.
+// installation is one way of installing, already done once. Its functions get the owner's home folder.
 type installation struct {
 	prefix             string
-	upgrade, uninstall func()
+	upgrade, uninstall func(home string)
 }
 
 func (i installation) program(name string) string { return filepath.Join(i.prefix, "bin", name) }
@@ -72,7 +72,7 @@ func (i installation) doesTheJob(t *testing.T) {
 	startsTheApp()
 
 	running := appProcess(t, home)
-	leavesAlone(t, home.State, i.upgrade)
+	leavesAlone(t, home.State, func() { i.upgrade(home.Folder) })
 	startsTheApp()
 	if appProcess(t, home) != running {
 		t.Error("the upgrade ended the running app")
@@ -87,7 +87,7 @@ func (i installation) doesTheJob(t *testing.T) {
 	endDesktop(t, home)
 	wantText(t, call(t, stripped(home, shim), "execute_action", execution).Text, mustOpen)
 
-	leavesAlone(t, home.State, i.uninstall)
+	leavesAlone(t, home.State, func() { i.uninstall(home.Folder) })
 	for _, name := range programs {
 		if exists(i.program(name)) {
 			t.Errorf("%s is still installed", name)

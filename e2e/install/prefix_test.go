@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -28,11 +29,36 @@ func TestDebInstallsAndDoesTheJob(t *testing.T) {
 	}
 	deb := packaged(t, "*.deb")
 	run(t, trusting(t, packaged(t, "signing-key.asc")).verifyDeb(deb))
-	install := func() { run(t, dpkg("--install", deb)) }
-	remove := func() { run(t, dpkg("--purge", "chainwhisper")) }
-	t.Cleanup(remove)
-	install()
+	install := func(string) { run(t, dpkg("--install", deb)) }
+	remove := func(string) { run(t, dpkg("--purge", "chainwhisper")) }
+	t.Cleanup(func() { remove("") })
+	install("")
 	installation{"/usr", install, remove}.doesTheJob(t)
+}
+
+// Only a script could reach into a home folder, and it would not know of a test's.
+func TestPackagesHaveNoScripts(t *testing.T) {
+	members := run(t, exec.Command("bash", "-o", "pipefail", "-c", `ar p "$0" control.tar.gz | tar -tz`, packaged(t, "*.deb")))
+	wantText(t, members, "control")
+	if regexp.MustCompile(`(pre|post)(inst|rm)`).MatchString(members) {
+		t.Errorf("the .deb has a script:\n%s", members)
+	}
+	scripts := run(t, exec.Command("rpm", "--dbpath", t.TempDir(), "--nosignature", "-qp", "--scripts", packaged(t, "*.rpm")))
+	if strings.Contains(scripts, "scriptlet") {
+		t.Errorf("the .rpm has a script:\n%s", scripts)
+	}
+}
+
+// goFolders keeps Go's settings and caches in place for a command that has another HOME.
+func goFolders(t *testing.T) []string {
+	t.Helper()
+	settings, err := os.UserConfigDir()
+	rig.Check(t, err)
+	variables := []string{"XDG_CONFIG_HOME=" + settings}
+	for _, name := range []string{"GOPATH", "GOCACHE"} {
+		variables = append(variables, name+"="+strings.TrimSpace(run(t, exec.Command("go", "env", name))))
+	}
+	return variables
 }
 
 // The clone holds what is committed, and nothing else.
@@ -42,10 +68,12 @@ func TestCloneInstallsAndDoesTheJob(t *testing.T) {
 	clone, prefix := filepath.Join(t.TempDir(), "clone"), filepath.Join(t.TempDir(), "my programs")
 	run(t, exec.Command("git", "clone", "--quiet", "file://"+root, clone))
 	neighbour := write(t, filepath.Join(prefix, "bin", "another-program"), "")
-	target := func(name string) func() {
-		return func() { run(t, inCheckout(t, nil, "make", "-C", clone, name, "PREFIX="+prefix)) }
+	target := func(name string) func(string) {
+		return func(home string) {
+			run(t, inCheckout(t, append(goFolders(t), "HOME="+home), "make", "-C", clone, name, "PREFIX="+prefix))
+		}
 	}
-	target("install")()
+	target("install")(os.Getenv("HOME"))
 	wantText(t, read(t, prefix, "share/applications/desktop.chainwhisper.app.desktop"), `Exec="`+prefix+`/bin/chainwhisper-app"`)
 	installation{prefix, target("install"), target("uninstall")}.doesTheJob(t)
 	if left := fingerprints(t, prefix); len(left) != 1 || !exists(neighbour) {
