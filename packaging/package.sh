@@ -13,4 +13,8 @@ esac
 check_identities "${systems[@]}"
 rm -f "$DIST"/{chainwhisper[-_]*,SHA256SUMS*,*.asc,THROWAWAY*}
 bash packaging/build.sh "${systems[@]}"
+# The notices promise the source with every release.
+if release; then
+	bash packaging/source.sh
+fi
 bash packaging/sign.sh "${systems[@]}"
