@@ -8,8 +8,6 @@ GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 ACTIONLINT := go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 GOVULNCHECK := go run golang.org/x/vuln/cmd/govulncheck@v1.11.0
 
-CLIENTS := $(patsubst %/package-lock.json,%/node_modules,$(wildcard e2e/clients/package-lock.json))
-
 ifeq ($(GOOS),linux)
 DESKTOP := $(DISPLAY)
 TESTED := ./...
@@ -19,7 +17,7 @@ DESKTOP := yes
 TESTED = $(shell go list ./... | grep -v /e2e)
 endif
 
-.PHONY: build app demo test test-tools test-packages lint vet vulnerabilities bench soak mutate gallery contracts install uninstall package clean
+.PHONY: build app demo test test-tools test-system test-packages lint vet vulnerabilities bench soak mutate gallery contracts install uninstall package clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/chainwhisper ./cmd/chainwhisper-mcp ./cmd/chainwhisper-coti-signer
@@ -40,11 +38,13 @@ ifeq ($(GOOS),linux)
 	go test -race -count 1 -timeout 30m ./e2e/soak -run TestSoak
 endif
 
-test-tools: $(CLIENTS)
+test-tools: e2e/clients/node_modules
+
+# All at once, so that someone without root is given one command.
+test-system:
 	@$(NEED) gui desktop node
 
-e2e/clients/node_modules: e2e/clients/package-lock.json
-	@$(NEED) node
+e2e/clients/node_modules: e2e/clients/package-lock.json | test-system
 	cd e2e/clients && npm ci --no-audit --no-fund
 	@touch $@
 

@@ -69,19 +69,35 @@ present() {
 groups=" $* "
 wanted() { [[ $groups == *" $1 "* ]]; }
 
+# advise PACKAGES GROUPS is for systems without apt. The proofs above are Debian's paths, so
+# there the build itself has the last word.
+advise() {
+	local install=''
+	if present dnf; then
+		install='dnf install gcc pkgconf-pkg-config mesa-libGL-devel libX11-devel libXcursor-devel libXrandr-devel libXinerama-devel libXi-devel libXxf86vm-devel'
+	elif present pacman; then
+		install='pacman -S --needed gcc pkgconf libglvnd libx11 libxcursor libxrandr libxinerama libxi libxxf86vm'
+	fi
+	if [[ -n $install && -z ${2//gui/} ]]; then
+		printf '%s\n' "If the next step fails, run this, then try again:" "  sudo $install" >&2
+	else
+		echo "If the next step fails, install your system's equivalents of these Debian packages:$1" >&2
+	fi
+}
+
 need_linux() {
-	local group proof package missing=''
+	local group proof package missing='' lacking=''
 	while read -r group proof package; do
 		if wanted "$group" && ! present "$proof"; then
 			missing+=" $package"
+			lacking+=$group
 		fi
 	done <<<"$linux"
 	if [[ -z $missing ]]; then
 		return
 	fi
 	if ! present apt-get; then
-		# The paths above are Debian's, so elsewhere the build itself has the last word.
-		echo "If the next step fails, install your system's equivalents of these Debian packages:$missing" >&2
+		advise "$missing" "$lacking"
 		return
 	fi
 
