@@ -198,7 +198,7 @@ func TestSplitSwapTakesSeveralOrdersUnderOneReview(t *testing.T) {
 		done := taker.agent.Execute(taker.agent.Prepare("swap", all, `,"split":true`), taker.policy)
 		done.Want("status", "completed", "parts.#", "3", "parts.0.paid.0.amount", "101", "parts.1.paid.0.amount", "102", "parts.2.received.0.amount", "1000")
 		paid, got := tokens("254.5", "USDC.e"), tokens("5000", "COTI")
-		split := move{method: "fillTrade", pays: []leg{paid}, gets: []leg{got}, shows: []string{"In all", "not as one", "Run all 3"}}
+		split := move{method: "fillTrade", pays: []leg{paid}, gets: []leg{got}, shows: []string{"In all", "not as one", "Swap in 3 parts"}}
 		gas := taker.checkTransactions("the split", split, done)
 		taker.checkReport("the split", split, done, gas)
 		taker.checkBalances("the split", mine, split.gets, []leg{paid, gas})
@@ -224,7 +224,7 @@ func TestBatchSaysWhichPartsRan(t *testing.T) {
 		taker.agent.Execute(plans[0], "").Want("denial.code", "OPERATION_NOT_FOUND")
 
 		taker.agent.Submit(batch, "")
-		taker.Expect("Run all 4? [y/N]")
+		taker.Expect("Run all 4 actions? [y/N]")
 		maker.do(refunding(theirs[1], "cancel", "cancelTrade", tokens("2000", "COTI")))
 		usdc := taker.Watch("USDC.e")
 		taker.Type("y")

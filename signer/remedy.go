@@ -38,10 +38,8 @@ func (s *Signer) Remedy(ctx context.Context, operationID string, remedy owner.Re
 func remedyReview(title string, remedy owner.Remedy, op *runner.Operation, note string, rows ...owner.Row) owner.Content {
 	return owner.Content{
 		Title: title, Button: string(remedy), Notes: []string{note},
-		Sections: []owner.Section{{
-			Main: []owner.Row{{Label: "Action", Value: op.Summary}},
-			Rows: append(rows, owner.Row{Label: "Operation", Value: op.ID}, owner.Row{Label: "Hash", Value: op.Hash.Hex()}),
-		}},
+		Sections:  []owner.Section{{Main: []owner.Row{{Label: "Action", Value: op.Summary}}, Rows: rows}},
+		Technical: []owner.Row{{Label: "Operation", Value: op.ID}, {Label: "Operation hash", Value: op.Hash.Hex()}},
 	}
 }
 
@@ -58,12 +56,14 @@ func (s *session) replace(ctx context.Context, op *runner.Operation, remedy owne
 	if err != nil {
 		return err
 	}
-	title, note := "Speed up this transaction?", "The same call is sent again at a higher price. Only one of the two can be mined."
+	title, note := "Speed up this transaction?", "It is sent again on the same terms, with a higher network fee. Only one of the two can go through."
 	if quote.Cancels {
 		title, note = "Cancel this transaction?", "An empty transfer to yourself races it. If the original is mined first, it stands."
 	}
 	fee := owner.Row{Label: "Network fee", Value: "at most " + manifest.COTI().Glance(quote.MaxFee), Exact: manifest.COTI().Exact(quote.MaxFee)}
-	if err := s.confirm(ctx, "", remedyReview(title, remedy, op, note, fee, owner.Row{Label: "Nonce", Value: fmt.Sprint(quote.Nonce)})); err != nil {
+	content := remedyReview(title, remedy, op, note, fee)
+	content.Technical = append(content.Technical, owner.Row{Label: "Nonce", Value: fmt.Sprint(quote.Nonce)})
+	if err := s.confirm(ctx, "", content); err != nil {
 		return err
 	}
 	if err := s.runner.Replace(ctx, op.ID, quote); err != nil {

@@ -66,6 +66,6 @@ func (r *recipe) counter() error {
 	}
 	r.effects.OrderType = ""
 	r.term("Fills", "All or nothing")
-	r.disclose(allPublic)
+	r.disclosePublic(allPublic, o.offer, o.request)
 	return r.call("counterTradeAndCloseCounteredTrade", privateGas, number, assetAmount(o.offer), assetAmount(o.request), r.ExpiresAt)
 }

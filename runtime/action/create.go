@@ -19,7 +19,7 @@ import (
 
 // What becomes public, by route.
 const (
-	allPublic      = "The wallet, both assets and both amounts are public, for private tokens too."
+	allPublic      = "The wallet, both assets and both amounts are public."
 	operatorReads  = "The escrow's operator can probably read the private amounts."
 	lastExpiry     = 253_402_300_799 // the end of the year 9999
 	maxMinFillBps  = 5000
@@ -68,7 +68,7 @@ func (r *recipe) createTrade() error {
 	if err := r.usePolicy(policy, "fillPolicy."); err != nil {
 		return err
 	}
-	r.disclose(allPublic)
+	r.disclosePublic(allPublic, o.offer, o.request)
 	return r.call("createTradeWithPolicy", gasFor(plainGas, o.offer),
 		assetAmount(o.offer), assetAmount(o.request), o.taker, r.ExpiresAt, true, common.Hash{}, new(big.Int), policy)
 }
@@ -213,6 +213,14 @@ func (r *recipe) discloseLegs(lead string, legs ...Leg) {
 	if anyPrivate {
 		r.disclose(operatorReads)
 	}
+}
+
+// disclosePublic is for a route that hides nothing, which would surprise the holder of a private token.
+func (r *recipe) disclosePublic(sentence string, one, other Leg) {
+	if one.Asset.IsPrivate() || other.Asset.IsPrivate() {
+		sentence = strings.TrimSuffix(sentence, ".") + ", for private tokens too."
+	}
+	r.disclose(sentence)
 }
 
 // openHidden calls a function of the private escrow that opens an order.

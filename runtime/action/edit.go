@@ -49,7 +49,7 @@ func (r *recipe) edit() error {
 	if err := r.usePolicy(policy, "changes."); err != nil {
 		return err
 	}
-	r.disclose(allPublic)
+	r.disclosePublic(allPublic, o.offer, o.request)
 	return r.call("editTradeWithPolicy", gasFor(plainGas, o.offer),
 		old.ID.Number(), assetAmount(o.offer), assetAmount(o.request), o.taker, r.ExpiresAt, true, common.Hash{}, policy)
 }
@@ -67,7 +67,7 @@ func (r *recipe) editLegacy(o opening) error {
 	if err := r.usePolicy(policy, "changes."); err != nil {
 		return err
 	}
-	r.disclose(allPublic)
+	r.disclosePublic(allPublic, o.offer, o.request)
 	return r.call("editTrade", gasFor(plainGas, o.offer, o.request),
 		old.ID.Number(), assetAmount(o.offer), assetAmount(o.request), o.taker, r.ExpiresAt, false, common.Hash{})
 }

@@ -145,7 +145,7 @@ func (r *recipe) fillStandard(quote order.Quote) error {
 		return err
 	}
 	r.exchange(pay, get)
-	r.disclose(allPublic)
+	r.disclosePublic(allPublic, pay, get)
 	if r.closeParent() {
 		return r.call("acceptCounterTradeAndCloseParent", privateGas, r.live.ID.Number())
 	}
@@ -297,7 +297,7 @@ func (r *recipe) fillRecurring(quote order.Quote) error {
 	}
 	r.exchange(pay, get)
 	if !o.Hidden() {
-		r.disclose(allPublic)
+		r.disclosePublic(allPublic, pay, get)
 		return r.call("fill"+side, gasFor(recurringGas, pay, get), o.ID.Number(), pay.Amount, get.Amount, common.Hash{})
 	}
 	r.discloseLegs("Both wallets, both assets and the price are public.", pay, get)

@@ -66,7 +66,7 @@ func (r *recipe) discloseRecurring(hidden bool, base, quote Leg) {
 	if hidden {
 		r.discloseLegs("The wallet, both assets and both prices are public.", base, quote)
 	} else {
-		r.disclose("The wallet, both assets, both prices and both inventories are public, for private tokens too.")
+		r.disclosePublic("The wallet, both assets, both prices and both inventories are public.", base, quote)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/big"
+	"slices"
 	"strings"
 	"sync"
 
@@ -107,6 +108,13 @@ func (a *Asset) Underlying() *Asset { return cmp.Or(a.Twin(), a) }
 func (a *Asset) IsDollar() bool {
 	symbol := a.Underlying().Symbol
 	return symbol == "USDC.e" || symbol == "USDT"
+}
+
+// IsMoneyFor reports whether people would state the other asset's price in this one, as they
+// do COTI's in dollars.
+func (a *Asset) IsMoneyFor(other *Asset) bool {
+	moneys := []string{"COTI", "WETH", "WBTC", "USDT", "USDC.e"} // The most usual is last.
+	return slices.Index(moneys, a.Underlying().Symbol) > slices.Index(moneys, other.Underlying().Symbol)
 }
 
 // ID is the asset's name in policies: its lower-case address, or native:coti.

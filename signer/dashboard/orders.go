@@ -81,16 +81,20 @@ func (d *Dashboard) queueDeposit(b *node.Batch, o *order.Order, key coti.Key) fu
 func describeOrder(o *order.Order, held deposit, now time.Time) owner.OpenOrder {
 	shown := owner.OpenOrder{ID: o.ID, Status: o.StatusAt(now)}
 	details := []string{orderKind(o)}
-	perUnit := fmt.Sprintf("%s per %s", o.Request, o.Offer)
 	if r := o.Recurring; r != nil {
 		shown.Summary = fmt.Sprintf("Quote with %s and %s", glance(o.Offer, held.offer), glance(o.Request, held.request))
 		buy, sell := rate(o, r.Buy.BaseAmount, r.Buy.QuoteAmount), rate(o, r.Sell.BaseAmount, r.Sell.QuoteAmount)
-		shown.Detail = strings.Join(append(details, fmt.Sprintf("buys at %s and sells at %s %s", buy, sell, perUnit)), ", ")
+		shown.Detail = strings.Join(append(details, fmt.Sprintf("buys at %s and sells at %s %s per %s", buy, sell, o.Request, o.Offer)), ", ")
 		return shown
 	}
 	shown.Summary = fmt.Sprintf("Sell %s for %s", glance(o.Offer, held.offer), glance(o.Request, held.request))
-	if unitPrice := rate(o, cmp.Or(o.OfferAmount, held.offer), cmp.Or(o.RequestAmount, held.request)); unitPrice != "" {
-		details = append(details, unitPrice+" "+perUnit)
+	base := action.Leg{Asset: o.Offer, Amount: cmp.Or(o.OfferAmount, held.offer)}
+	quote := action.Leg{Asset: o.Request, Amount: cmp.Or(o.RequestAmount, held.request)}
+	if base.Asset.IsMoneyFor(quote.Asset) {
+		base, quote = quote, base
+	}
+	if unitPrice := price.Rate(base.Asset, base.Amount, quote.Asset, quote.Amount); unitPrice != nil {
+		details = append(details, fmt.Sprintf("%s %s per %s", amount.Glance(unitPrice), quote.Asset, base.Asset))
 	}
 	shown.Detail = strings.Join(append(details, expiry(o, now)), ", ")
 	return shown

@@ -203,7 +203,12 @@ func (p Policy) budgets(u usage) []owner.Budget {
 			continue
 		}
 		used, maximum := u.exact(l), p.Terms.Limits[l]
-		text := amount.Glance(amount.Whole(used, l.unit().decimals)) + " of " + l.unit().glance(maximum)
+		whole := amount.Whole(used, l.unit().decimals)
+		text := amount.Glance(whole)
+		if l.unit() == inUSD {
+			text = amount.Group(amount.Decimal(whole, 2))
+		}
+		text += " of " + l.unit().glance(maximum)
 		budgets = append(budgets, owner.Budget{Label: l.title(), Text: text, UsedPermille: permille(used, maximum)})
 	}
 	return budgets

@@ -3,26 +3,17 @@ package review
 import (
 	"fmt"
 	"math/big"
-	"slices"
 
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/amount"
-	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/price"
 	"chainwhisper/signer/owner"
 )
 
-// moneys are the assets that people quote prices in, the most usual last.
-var moneys = []string{"COTI", "WETH", "WBTC", "USDT", "USDC.e"}
-
-func moneyRank(asset *manifest.Asset) int {
-	return slices.Index(moneys, asset.Underlying().Symbol)
-}
-
 // priceRows states a trade's price the way round that a trader reads it, and sets it beside the market.
 func priceRows(e action.Effects, trade action.Trade, prices *price.Snapshot) []owner.Row {
 	base, quote, label := trade.Sell, trade.Buy, "Price"
-	selling := moneyRank(base.Asset) <= moneyRank(quote.Asset)
+	selling := !base.Asset.IsMoneyFor(quote.Asset)
 	if e.Recurring && trade.Standing {
 		selling = base.Asset.Is(e.Pair[0])
 		label = map[bool]string{true: "Sells at", false: "Buys at"}[selling]

@@ -5,6 +5,7 @@ package review
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -22,7 +23,7 @@ func Title(parts []action.Part) string {
 	switch {
 	case len(parts) == 1:
 		return parts[0].Effects.Title
-	case !slices.ContainsFunc(parts, func(p action.Part) bool { return !p.Effects.Exit }):
+	case action.OnlyExits(parts):
 		return fmt.Sprintf("Take %d orders off the market", len(parts))
 	case !slices.ContainsFunc(parts, func(p action.Part) bool { return p.Effects.Title != parts[0].Effects.Title }):
 		return fmt.Sprintf("%s, in %d parts", parts[0].Effects.Title, len(parts))
@@ -69,9 +70,27 @@ func describeBatch(c *owner.Content, parts []action.Part) {
 		total.Unenforced = total.Unenforced || part.Effects.Unenforced || part.Effects.Uncapped
 	}
 	c.Sections = slices.Insert(c.Sections, 0, owner.Section{Heading: "In all", Main: movements(total)})
-	c.Button = fmt.Sprintf("Run all %d", len(parts))
+	c.Button = batchButton(parts)
 	c.Notes = slices.Insert(c.Notes, 0, "The parts run one after another, not as one. If one fails, those before it stand, "+
 		"and of those after it only the ones that take an order off the market still run.")
+}
+
+// batchButton names a batch of one kind for what it does: "Cancel 2 orders", "Swap in 3 parts".
+func batchButton(parts []action.Part) string {
+	verb := parts[0].Effects.Verb
+	if slices.ContainsFunc(parts, func(p action.Part) bool { return p.Effects.Verb != verb }) {
+		if action.OnlyExits(parts) {
+			return Title(parts)
+		}
+		return fmt.Sprintf("Run all %d actions", len(parts))
+	}
+	if parts[0].Effects.Kind == action.TokenSetup {
+		return "Set up " + owner.Count(len(parts), "token")
+	}
+	if act, object, found := strings.Cut(verb, " "); found {
+		return act + " " + owner.Count(len(parts), object)
+	}
+	return fmt.Sprintf("%s in %d parts", verb, len(parts))
 }
 
 func section(part action.Part, prices *price.Snapshot) owner.Section {

@@ -110,8 +110,12 @@ func (g *grader) prices(e action.Effects) {
 			g.add(owner.Warning, "The price could not be checked: %s.", fault.From(err).Message)
 			continue
 		}
+		base, quote, rate, market := sell, buy, comparison.Rate, comparison.Reference.Value
+		if sell.IsMoneyFor(buy) && rate.Sign() > 0 {
+			base, quote, rate, market = buy, sell, new(big.Rat).Inv(rate), new(big.Rat).Inv(market)
+		}
 		g.add(PriceGrade(comparison.Shortfall), "Selling %s for %s at this price is %s worse than the market: %s instead of %s %s per %s.",
-			sell, buy, amount.Percent(comparison.Shortfall), amount.Glance(comparison.Rate), amount.Glance(comparison.Reference.Value), buy, sell)
+			sell, buy, amount.Percent(comparison.Shortfall), amount.Glance(rate), amount.Glance(market), quote, base)
 	}
 }
 

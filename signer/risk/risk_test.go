@@ -37,6 +37,7 @@ func TestRules(t *testing.T) {
 		{"better than the market", 20000, nil, owner.Routine, ""},
 		{"3%", 9700, nil, owner.Warning, "3% worse"},
 		{"10%", 9000, nil, owner.Danger, "10% worse"},
+		{"the price in the usual money", 8000, nil, owner.Danger, "1.25 instead of 1 USDC.e per USDT"},
 		{"a gift", 0, nil, owner.Danger, "100% worse"},
 		{"no reference", 10000, func(_ *effects, c *Context) { c.Prices = nil }, owner.Warning, "no reference price"},
 		{"unknown output", 10000, func(e *effects, _ *Context) { e.Trades[0].Buy.Amount = nil }, owner.Warning, "not known"},
