@@ -54,14 +54,11 @@ func (w *policyWatch) due(policyID string, now time.Time) bool {
 // watchPolicies keeps the promises that a policy makes while nobody calls: its expiry, its daily stop, its warnings.
 func (s *session) watchPolicies() {
 	s.watch.told, s.watch.stopped = map[string][]string{}, map[string]bool{}
-	var current []policy.Policy
 	for delay := time.Duration(0); s.sleep(delay); {
 		delay = watchTick
-		// The first round also stores the end of policies that expired while the wallet was locked.
-		first := current == nil
-		err := errors.Join(s.syncBrakes(), s.expire(current, first))
+		err := errors.Join(s.syncBrakes(), s.expire())
 		if err == nil {
-			current, err = s.revalue()
+			err = s.revalue()
 		}
 		if err = errors.Join(err, s.safeguardAll()); err != nil && s.ctx.Err() == nil {
 			slog.Warn("watching the policies", "error", err)
@@ -70,9 +67,15 @@ func (s *session) watchPolicies() {
 	}
 }
 
-func (s *session) expire(current []policy.Policy, always bool) error {
-	if !always && !slices.ContainsFunc(current, func(p policy.Policy) bool { return !s.Now().Before(p.Terms.ExpiresAt) }) {
-		return nil
+// expire stores the end of each policy whose time has passed, so that no clock can bring it back.
+func (s *session) expire() error {
+	var unended []policy.Policy
+	err := s.store.View(func(tx *store.Tx) (err error) {
+		unended, err = policy.Current(tx, "", time.Time{}) // At the start of time, only a stored end counts.
+		return err
+	})
+	if err != nil || !slices.ContainsFunc(unended, func(p policy.Policy) bool { return !s.Now().Before(p.Terms.ExpiresAt) }) {
+		return err
 	}
 	defer s.changes.announce()
 	return s.store.Update(func(tx *store.Tx) error {
@@ -84,7 +87,7 @@ func (s *session) expire(current []policy.Policy, always bool) error {
 	})
 }
 
-func (s *session) revalue() ([]policy.Policy, error) {
+func (s *session) revalue() error {
 	var current []policy.Policy
 	err := s.store.View(func(tx *store.Tx) (err error) {
 		current, err = policy.Current(tx, "", s.Now())
@@ -95,7 +98,7 @@ func (s *session) revalue() ([]policy.Policy, error) {
 			err = errors.Join(err, s.markToMarket(p))
 		}
 	}
-	return append([]policy.Policy{}, current...), err
+	return err
 }
 
 func (s *session) markToMarket(p policy.Policy) error {
