@@ -102,7 +102,7 @@ var mutants = []mutant{
 		10, "the fee ceilings", "signer/runner/sign.go",
 		"if err := checkCeilings(tx.Gas, tx.GasPrice); err != nil {",
 		"if err := checkCeilings(tx.Gas, tx.GasPrice); false {",
-		"e2e", "TestNoAuthorisationGetsPastTheCeilings", "1 signatures",
+		"e2e", "TestNoAuthorisationGetsPastTheCeilings/price", "1 signatures",
 	},
 	{
 		10, "the authorised gas price", "signer/runner/gas.go",
@@ -411,10 +411,10 @@ var mutants = []mutant{
 		"e2e", "TestDiscardNeedsTheHashAndNothingInFlight", "in flight gave",
 	},
 	{
-		45, "a store for each wallet", "signer/session.go",
-		`wallet.Folder(s.Network.Directory, key.Address()), "store.db"`,
-		`s.Network.Directory, "store.db"`,
-		"signer", "TestAReplacementInheritsNothingAndKeepsTheOldWallet", "_test.go:",
+		45, "keeping the old key", "signer/wallet/record.go",
+		`r.Entry + "/" + manifest.Hex(address)`,
+		`r.Entry + "/" + manifest.Hex(common.Address{})`,
+		"signer", "TestAReplacementInheritsNothingAndKeepsTheOldWallet", "the old key:",
 	},
 	{
 		45, "replacing under a live policy", "signer/wallet.go",
