@@ -20,6 +20,8 @@ type Status struct {
 	Client Client `json:"client"`
 	State  State  `json:"state"`
 	Advice string `json:"advice,omitempty"`
+	// Problem is why the file is Unreadable, for a window, where Advice's commands are no help.
+	Problem string `json:"-"`
 }
 
 // Status compares the client's file with what Connect would write. It changes nothing.
@@ -32,11 +34,11 @@ func (c Client) Status(p Programs) Status {
 	updates := slices.ContainsFunc(change.Steps, func(step Step) bool { return step.Action == Update })
 	switch {
 	case err != nil:
-		return Status{c, Unreadable, err.Error() + ". Mend it, or add the output of `chainwhisper connect --print` by hand."}
+		return Status{c, Unreadable, err.Error() + ". Mend it, or add the output of `chainwhisper connect --print` by hand.", err.Error()}
 	case len(change.Steps) == 0:
 		return Status{Client: c, State: Connected}
 	case len(change.Steps) == len(serverNames) && !updates:
-		return Status{c, NotConnected, "Run " + command + " to connect it."}
+		return Status{Client: c, State: NotConnected, Advice: "Run " + command + " to connect it."}
 	}
-	return Status{c, Outdated, "Its entries are incomplete or point elsewhere. Run " + command + " to renew them."}
+	return Status{Client: c, State: Outdated, Advice: "Its entries are incomplete or point elsewhere. Run " + command + " to renew them."}
 }

@@ -102,12 +102,24 @@ func (r ringed) Objects() []fyne.CanvasObject {
 
 func (r ringed) Layout(size fyne.Size) {
 	r.WidgetRenderer.Layout(size)
+	r.confine()
 	Place(r.ring, -3, -3, size.Width+6, size.Height+6)
+}
+
+// confine keeps the flash of a tap inside the button. A layout in mid-flash gives it the
+// full width, and Fyne leaves it at the offset that the animation had reached.
+func (r ringed) confine() {
+	for _, object := range r.WidgetRenderer.Objects() {
+		if fill, ok := object.(*canvas.Rectangle); ok {
+			fill.Move(fyne.Position{})
+		}
+	}
 }
 
 func (r ringed) Refresh() {
 	r.paint()
 	r.WidgetRenderer.Refresh()
+	r.confine()
 }
 
 // EnableIf enables or disables controls.

@@ -86,6 +86,13 @@ func Card(objects ...fyne.CanvasObject) *fyne.Container {
 	}, Inset(16, 14, Column(10, objects...)))
 }
 
+// Outlined gives a control an entry's border. Fyne's list box has none, and vanishes on a card.
+func Outlined(control fyne.CanvasObject) *fyne.Container {
+	return backdrop(func() *canvas.Rectangle {
+		return &canvas.Rectangle{StrokeColor: theme.Color(theme.ColorNameInputBorder), StrokeWidth: 1, CornerRadius: controlRadius + 1}
+	}, Inset(2, 2, control))
+}
+
 // Strip is a square surface along a window's edge.
 func Strip(content fyne.CanvasObject) *fyne.Container {
 	return backdrop(func() *canvas.Rectangle { return Block(Paper, 0) }, content)

@@ -109,7 +109,15 @@ func (t *Text) Say(text string, tone Tone) {
 	ShowIf(text != "", t)
 }
 
-func (t *Text) measure(text string) fyne.Size { return fyne.MeasureText(text, t.size, t.style) }
+// face gives up the fixed width for text with an underscore, which that font draws so low
+// that Fyne's OpenGL painter cuts it off.
+func (t *Text) face() fyne.TextStyle {
+	style := t.style
+	style.Monospace = style.Monospace && !strings.Contains(t.text, "_")
+	return style
+}
+
+func (t *Text) measure(text string) fyne.Size { return fyne.MeasureText(text, t.size, t.face()) }
 
 func (t *Text) wrapped() []string {
 	width := t.Size().Width
@@ -167,7 +175,7 @@ func (t *Text) CreateRenderer() fyne.WidgetRenderer {
 		var objects []fyne.CanvasObject
 		height := t.measure("M").Height
 		for i, text := range t.wrapped() {
-			line := &canvas.Text{Text: text, Color: theme.Color(t.tone), TextSize: t.size, TextStyle: t.style, Alignment: t.align}
+			line := &canvas.Text{Text: text, Color: theme.Color(t.tone), TextSize: t.size, TextStyle: t.face(), Alignment: t.align}
 			objects = append(objects, Place(line, 0, float32(i)*height, size.Width, height))
 		}
 		return objects

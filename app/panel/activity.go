@@ -170,10 +170,22 @@ func (s *sums) flow(sign, sum string, tone look.Tone) fyne.CanvasObject {
 	return part
 }
 
+// remedyNews answers the remedies after which an operation's row may look just as it did.
+var remedyNews = map[owner.Remedy]string{
+	owner.Recheck:           "The node is being asked again.",
+	owner.SpeedUp:           "The transaction was replaced by one with a higher network fee.",
+	owner.CancelTransaction: "The cancellation is under way. The original can still go through first.",
+}
+
 func (p *Panel) remedies(a owner.Activity) fyne.CanvasObject {
 	buttons := look.Row(6)
 	for _, remedy := range a.Remedies {
-		buttons.Add(p.action(string(remedy), func(ctx context.Context, c owner.Controls) error { return c.Remedy(ctx, a.OperationID, remedy) }))
+		apply := func(ctx context.Context, c owner.Controls) error { return c.Remedy(ctx, a.OperationID, remedy) }
+		buttons.Add(p.actionThen(string(remedy), apply, func() {
+			if news, ok := remedyNews[remedy]; ok {
+				p.confirm(news)
+			}
+		}))
 	}
 	return buttons
 }
@@ -189,8 +201,21 @@ func (p *Panel) transactionButton(a owner.Activity) *look.Button {
 	return nil
 }
 
-// statusWord writes a status such as needs_reprepare for a person.
+// plainStatuses replaces the statuses that only a programmer would follow.
+var plainStatuses = map[string]string{
+	"needs_confirmation":  "Waiting for you",
+	"broadcasting":        "Sending",
+	"uncertain":           "Outcome unknown",
+	"needs_reprepare":     "Out of date",
+	"needs_private_input": "Needed private amounts",
+	"needs_setup":         "Needed private trading",
+}
+
+// statusWord writes a status for a person.
 func statusWord(status string) string {
+	if plain, ok := plainStatuses[status]; ok {
+		return plain
+	}
 	words := strings.NewReplacer("_", " ", "-", " ").Replace(owner.Plain(status, 24))
 	return strings.TrimSuffix(owner.Sentence(words), ".")
 }
@@ -201,7 +226,7 @@ func statusIcon(status string) fyne.CanvasObject {
 		return look.Icon(theme.ConfirmIcon(), look.Good)
 	case "failed", "denied", "reverted":
 		return look.Icon(theme.ErrorIcon(), look.Bad)
-	case "declined", "discarded", "cancelled", "expired":
+	case "declined", "discarded", "cancelled", "expired", "needs_reprepare", "needs_private_input", "needs_setup":
 		return look.Icon(theme.CancelIcon(), look.Muted)
 	}
 	return look.Icon(theme.HistoryIcon(), look.Caution)

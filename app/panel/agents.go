@@ -20,7 +20,7 @@ func (p *Panel) agents() *screen {
 
 func (p *Panel) agentList(agents []owner.Agent) []fyne.CanvasObject {
 	if len(agents) == 0 {
-		return look.Parts(empty("No agents yet", "An agent appears here when it first calls the signer, and you are asked whether to allow it."))
+		return look.Parts(empty("No agents yet", "Connect one. You are asked to allow it when it first wants something."))
 	}
 	var rows []fyne.CanvasObject
 	for _, agent := range agents {

@@ -60,7 +60,7 @@ func (p *Panel) confirmReplacement(source owner.KeySource, back func()) *screen 
 	current, field := p.currentPassphrase()
 	understood := look.NewCheck("I understand that nothing moves to the new wallet, and that I need this wallet's key or backup to use it again.", false, func(bool) {})
 	s := p.newStep("Replace this wallet?", "The new key gets the same passphrase. The old key and its history stay stored on this computer.",
-		"Replace the wallet", look.Card(look.Code(p.state.Wallet.Hex()), field, understood.Row)).backTo(back)
+		"Replace the wallet", look.Card(look.Labelled("The wallet that you are leaving", look.Code(p.state.Wallet.Hex())), field, understood.Row)).backTo(back)
 	s.focus = understood
 	s.fields(current)
 	s.next.OnTapped = func() {

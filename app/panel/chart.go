@@ -31,7 +31,7 @@ func chartCard(v chartView) []fyne.CanvasObject {
 	}
 	first, last := v.days[0].Date.Format("2 Jan"), v.days[len(v.days)-1].Date.Format("2 Jan")
 	plot := func(label string, s series, total, up look.Tone) fyne.CanvasObject {
-		return look.Fill(look.Column(4, look.Quiet(label).Sized(13), look.Figure(dollars(s.sum)).Sized(20).Toned(total), s.bars(up),
+		return look.Fill(look.Column(4, look.Quiet(label).Sized(13), look.Figure(dollars(s.sum)).Sized(20).Toned(total), look.Inset(0, 4, s.bars(up)),
 			look.Row(4, look.Small(first).OneLine(), look.Fill(look.Small("Largest day "+dollars(s.largest)).Centred()), look.Small(last).OneLine())))
 	}
 	outcome := map[int]look.Tone{-1: look.Bad, 0: look.Ink, 1: look.Good}[profit.sum.Sign()]

@@ -2,6 +2,7 @@ package panel
 
 import (
 	"context"
+	"strings"
 
 	"fyne.io/fyne/v2"
 
@@ -101,7 +102,8 @@ func (p *Panel) clientRow(status connect.Status, programs connect.Programs, back
 		row.Add(look.Badge("Out of date", look.Caution))
 		button = propose("Update…", "Update "+client.Name, "Update", register)
 	case connect.Unreadable:
-		row = line(client.Name, owner.Sentence(status.Advice), look.Badge("Unreadable", look.Bad))
+		problem := owner.Sentence(strings.ReplaceAll(status.Problem, client.File, shortPath(client.File)))
+		row = line(client.Name, problem+" Mend it, or add the snippet by hand.", look.Badge("Unreadable", look.Bad))
 		button = look.NewButton("Snippet", func() { p.open(p.snippet(client.Name, client.Snippet(programs), back)) })
 	default:
 		button = propose("Connect…", "Connect "+client.Name, "Connect", register)

@@ -48,7 +48,7 @@ func (p *Panel) newPolicy() *screen {
 	durationRow := look.Segments([]string{"1 hour", "8 hours", "1 day", "7 days"}, "8 hours", func(label string) { duration = durations[label] })
 	pairs := newPairPicker()
 	s := p.newStep("New policy", lead, "Review the policy…", look.Card(look.Column(14,
-		look.Labelled("Agent", agent), look.Labelled("Start from", look.Column(5, presetRow, about)),
+		look.Labelled("Agent", look.Outlined(agent)), look.Labelled("Start from", look.Column(5, presetRow, about)),
 		look.Labelled("Pairs that it may trade", pairs.root), look.Labelled("Lasts", durationRow)))).backTo(p.to(p.policies))
 	s.focus = agent
 	s.next.OnTapped = func() {
@@ -85,7 +85,7 @@ func newPairPicker() *pairPicker {
 func (k *pairPicker) add(base string) {
 	pair := &[2]*widget.Select{widget.NewSelect(k.symbols, nil), widget.NewSelect(k.symbols, nil)}
 	pair[0].PlaceHolder, pair[0].Selected, pair[1].Selected = "Choose an asset", base, "USDC.e"
-	row := look.Row(8, look.Fill(pair[0]), look.Quiet("and").OneLine(), look.Fill(pair[1]))
+	row := look.Row(8, look.Fill(look.Outlined(pair[0])), look.Quiet("and").OneLine(), look.Fill(look.Outlined(pair[1])))
 	remove := look.NewButton("", func() {
 		k.pairs = slices.DeleteFunc(k.pairs, func(other *[2]*widget.Select) bool { return other == pair })
 		k.rows.Remove(row)

@@ -115,6 +115,7 @@ func (p *Panel) waitingCard(waiting []waitingRequest) []fyne.CanvasObject {
 type walletView struct {
 	address, network, total, totalNote string
 	node, key, privacy                 health
+	totalTone                          look.Tone
 }
 
 type health struct {
@@ -123,11 +124,11 @@ type health struct {
 }
 
 func (p *Panel) walletView() walletView {
-	v := walletView{address: p.state.Wallet.Hex(), network: p.state.Network}
+	v := walletView{address: p.state.Wallet.Hex(), network: p.state.Network, totalTone: look.Ink}
 	v.total, v.totalNote = total(p.holdings)
 	switch {
 	case p.holdings.Stale != "":
-		v.node = health{"Balances stale", look.Caution}
+		v.node, v.totalTone = health{"Balances stale", look.Caution}, look.Muted
 	case p.holdings.ReadAt.IsZero():
 		v.node = health{"Connecting…", look.Muted}
 	default:
@@ -151,7 +152,7 @@ func (p *Panel) walletView() walletView {
 }
 
 func (p *Panel) walletCard(v walletView) []fyne.CanvasObject {
-	worth := look.Column(0, look.Quiet(v.network).Sized(13), look.Figure(v.total).Sized(30))
+	worth := look.Column(0, look.Quiet(v.network).Sized(13), look.Figure(v.total).Sized(30).Toned(v.totalTone))
 	if v.totalNote != "" {
 		worth.Add(look.Small(v.totalNote))
 	}

@@ -87,7 +87,11 @@ func (s *sidebar) update() {
 	}
 	state := s.panel.state
 	s.mode.Set(state.Mode())
-	s.status.Set(menu.Status(state), look.Ink)
+	status := menu.Status(state)
+	if state.Mode() == "waiting" {
+		status = count(state.Waiting, "request waits", "requests wait")
+	}
+	s.status.Set(status, look.Ink)
 	look.ShowIf(!state.Paused && !state.Stopped, s.pause)
 	look.ShowIf(menu.Resumable(state) && !state.Stopped, s.resume)
 	look.ShowIf(!state.Stopped, s.stop)

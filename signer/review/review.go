@@ -4,6 +4,7 @@ package review
 
 import (
 	"fmt"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -59,17 +60,25 @@ func Action(op *runner.Operation, a *runner.Authorisation, prices *price.Snapsho
 
 // describeBatch numbers the parts, and puts their totals first.
 func describeBatch(c *owner.Content, parts []action.Part) {
-	var total action.Effects
+	total := action.Effects{Opens: true, Fee: new(big.Int)}
 	for i, part := range parts {
 		c.Sections[i].Heading = fmt.Sprintf("%d. %s", i+1, part.Effects.Title)
 		c.Sections[i].Rows, c.Sections[i].Main = slices.Concat(c.Sections[i].Main, c.Sections[i].Rows), nil
 		total.Spends = action.Sum(total.Spends, part.Effects.Spends)
 		total.Receives = action.Sum(total.Receives, part.Effects.Receives)
 		total.Returns = action.Sum(total.Returns, part.Effects.Returns)
+		total.Fee.Add(total.Fee, part.Effects.Fee)
+		total.Opens = total.Opens && part.Effects.Opens
 		total.MayClip = total.MayClip || part.Effects.MayClip
 		total.Unenforced = total.Unenforced || part.Effects.Unenforced || part.Effects.Uncapped
 	}
-	c.Sections = slices.Insert(c.Sections, 0, owner.Section{Heading: "In all", Main: movements(total)})
+	sum := owner.Section{Heading: "In all", Main: movements(total)}
+	if total.Fee.Sign() > 0 {
+		fees := amountRow("Protocol fees", action.Leg{Asset: manifest.COTI(), Amount: total.Fee})
+		fees.Value = "at most " + fees.Value
+		sum.Rows = []owner.Row{fees}
+	}
+	c.Sections = slices.Insert(c.Sections, 0, sum)
 	c.Button = batchButton(parts)
 	c.Notes = slices.Insert(c.Notes, 0, "The parts run one after another, not as one. If one fails, those before it stand, "+
 		"and of those after it only the ones that take an order off the market still run.")

@@ -1,10 +1,30 @@
 package review
 
 import (
+	"math/big"
+	"slices"
 	"testing"
 
 	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/manifest"
+	"chainwhisper/signer/owner"
 )
+
+func TestABatchOfOrdersTotalsItsDepositsAndFees(t *testing.T) {
+	part := action.Part{Effects: action.Effects{
+		Verb: "Create order", Opens: true, Fee: big.NewInt(5e14),
+		Spends: []action.Leg{{Asset: manifest.MustAsset("USDC.e"), Amount: big.NewInt(100e6)}},
+	}}
+	c := owner.Content{Sections: make([]owner.Section, 2)}
+	describeBatch(&c, []action.Part{part, part})
+	var got []string
+	for _, row := range slices.Concat(c.Sections[0].Main, c.Sections[0].Rows) {
+		got = append(got, row.Label+" "+row.Value)
+	}
+	if want := []string{"You deposit 200 USDC.e", "Protocol fees at most 0.001 COTI"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
 
 func TestABatchsButtonSaysWhatItDoes(t *testing.T) {
 	cancel, reclaim := action.Effects{Verb: "Cancel order", Exit: true}, action.Effects{Verb: "Reclaim order", Exit: true}
