@@ -65,7 +65,7 @@ type App struct {
 // Start shows the host's signer on the desktop.
 func Start(desktop fyne.App, options Options) *App {
 	a := &App{options: options, review: review.New(desktop), unseen: options.Background}
-	a.panel = panel.New(desktop, options.Machine, panel.Actions{Review: a.review.Open, SetPaper: a.setPaper, Quit: desktop.Quit})
+	a.panel = panel.New(desktop, options.Machine, panel.Actions{Review: a.review.Open, SetPaper: a.setPaper, Quit: look.Quit})
 	a.attach()
 	if !options.Background {
 		a.Show()
@@ -177,7 +177,7 @@ func (a *App) commands() menu.Commands {
 		Open:     func() { look.Post(a.Show) },
 		Review:   func() { look.Post(func() { a.review.Open(0) }) },
 		SetPaper: func(on bool) { look.Post(func() { a.setPaper(on, a.afterTraySwitch) }) },
-		Quit:     func() { fyne.Do(fyne.CurrentApp().Quit) },
+		Quit:     func() { fyne.Do(look.Quit) },
 	}
 }
 

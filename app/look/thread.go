@@ -15,6 +15,10 @@ var ended atomic.Bool
 // End drops every later Post. Once its loop has ended, Fyne would run them on the caller's thread.
 func End() { ended.Store(true) }
 
+// Quit ends the app's loop. Fyne's App.Quit closes the windows first, and then crashes if
+// the pointer moves over one before the loop has ended.
+func Quit() { fyne.CurrentApp().Driver().Quit() }
+
 // Post runs change on the UI thread. Call it from any other.
 func Post(change func()) {
 	fyne.Do(func() {

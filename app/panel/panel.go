@@ -186,7 +186,9 @@ func (p *Panel) Dismiss() {
 	p.size = closing.Canvas().Size()
 	closing.Canvas().Unfocus()
 	p.newWindow()
-	closing.Close()
+	// Fyne crashes on a pointer event for a window that is closing, so those are let through first.
+	closing.Hide()
+	look.After(200*time.Millisecond, closing.Close)
 }
 
 // home opens the first screen for the signer's phase.

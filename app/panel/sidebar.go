@@ -56,7 +56,7 @@ func newSidebar(p *Panel) *sidebar {
 	add(activityTab, theme.HistoryIcon(), p.activity)
 	add(settingsTab, theme.SettingsIcon(), p.settings)
 
-	// Fyne keeps a discarded picture for a minute, and the mode changes twice with each request.
+	// Fyne keeps a discarded picture for a while, and the mode changes twice with each request.
 	pictures := map[string]fyne.CanvasObject{}
 	s.mode = look.NewLive(func(mode string) []fyne.CanvasObject {
 		if pictures[mode] == nil {

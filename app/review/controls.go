@@ -10,7 +10,7 @@ import (
 const buttonHeight, approveWidth = 44, 300
 
 // controls are the buttons and the passphrase, which serve one sheet after another. Fyne
-// keeps a discarded control in its caches for a minute, so a flood of requests must not
+// keeps a discarded control in its caches for a while, so a flood of requests must not
 // make new ones.
 type controls struct {
 	exactButton, technicalButton *look.Button

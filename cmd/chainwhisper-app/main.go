@@ -24,6 +24,7 @@ import (
 	"chainwhisper/app/look"
 	"chainwhisper/app/notify"
 	"chainwhisper/app/panel"
+	_ "chainwhisper/app/sweep"
 	"chainwhisper/app/tray"
 	"chainwhisper/icons"
 	"chainwhisper/runtime/version"

@@ -1,0 +1,13 @@
+// Package sweep makes Fyne let go of discarded widgets and their textures after seconds,
+// where it would keep a minute's worth of reviews. Import it for that effect.
+//
+// Fyne takes the time only from the environment, as its packages start. This one starts
+// first, because its path sorts before Fyne's and it needs nothing but os.
+package sweep
+
+import "os"
+
+func init() {
+	// At ten seconds or less, Fyne would walk every idle window in each frame.
+	_ = os.Setenv("FYNE_CACHE", "12s") // Fyne's own default only costs memory.
+}
