@@ -219,6 +219,7 @@ func playTasks(r *rig, shot func(*window, string)) {
 	w.press("Back", "Replace…")
 	shot(w, "replace")
 	w.keys(fyne.KeyTab, fyne.KeyReturn)
+	shot(w, "replace-import")
 	w.enter(newKey)
 	shot(w, "replace-confirm")
 }

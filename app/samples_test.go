@@ -39,6 +39,7 @@ func noWallet() signerData {
 func emptyWallet() signerData {
 	d := noWallet()
 	d.Phase, d.Wallet, d.HasPassphrase = owner.Ready, wallet, true
+	d.Replaced = []common.Address{common.HexToAddress("0x19E7E376E7C213B7E7e7e46cc70A5dD086DAff2A")}
 	d.Settings = owner.Settings{RPCURL: "https://node.example/rpc", OutsideFeeds: true}
 	return d
 }

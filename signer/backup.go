@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/signer/owner"
@@ -48,7 +50,7 @@ func (s *Signer) ExportBackup(_ context.Context, w io.Writer, passphrase, backup
 func nothing(*store.Tx) error { return nil }
 
 // readSource returns the key that a source holds, and the store if it is a backup.
-func (s *Signer) readSource(source owner.KeySource) (candidate wallet.Candidate, saved []byte, err error) {
+func (s *Signer) readSource(ctx context.Context, source owner.KeySource) (candidate wallet.Candidate, saved []byte, err error) {
 	switch {
 	case source.Found:
 		found, err := s.foundKey()
@@ -56,6 +58,9 @@ func (s *Signer) readSource(source owner.KeySource) (candidate wallet.Candidate,
 			return candidate, nil, err
 		}
 		source.Hex = found.Reveal()
+	case source.Replaced != (common.Address{}):
+		candidate, err = s.Vault.Recall(ctx, source.Replaced, source.FilePassphrase)
+		return candidate, nil, err
 	case source.File != nil:
 		return readKeyFile(source.File, source.FilePassphrase)
 	}

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/signer/owner"
@@ -46,7 +48,8 @@ type Signer struct {
 	mu        sync.Mutex // guards the fields below
 	session   *session
 	// info is nil until there is a wallet.
-	info *wallet.Info
+	info     *wallet.Info
+	replaced []common.Address
 	// problem is why the wallet could not be found or opened.
 	problem error
 	// keychainForgone is set when the owner has chosen a file over a keychain that will not open.
@@ -134,6 +137,7 @@ func (s *Signer) State() owner.State {
 		Paused: held.Paused, Stopped: held.Stopped, PauseReason: held.Reason,
 	}
 	s.mu.Lock()
+	state.Replaced = s.replaced
 	if s.info != nil {
 		state.Wallet, state.HasPassphrase, state.InKeychain = s.info.Address, s.info.Protected, s.info.Place == wallet.InKeychain
 	}

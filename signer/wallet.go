@@ -15,16 +15,22 @@ var errThrowaway = fault.New(fault.ConfigurationRequired, "a sandbox has a throw
 
 // findWallet notes which wallet there is, without unlocking it.
 func (s *Signer) findWallet(ctx context.Context) (info wallet.Info, err error) {
+	var replaced []wallet.Info
 	if s.Vault == nil {
 		info.Address = s.Key.Address()
-	} else {
-		info, err = s.Vault.Info(ctx)
+	} else if info, err = s.Vault.Info(ctx); err == nil {
+		replaced, err = s.Vault.Replaced()
 	}
 	defer s.changes.announce()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.problem = err; err == nil {
-		s.info = &info
+		s.info, s.replaced = &info, nil
+	}
+	for _, old := range replaced {
+		if old.Address != info.Address {
+			s.replaced = append(s.replaced, old.Address)
+		}
 	}
 	return info, err
 }
@@ -121,7 +127,7 @@ func (s *Signer) SetUpWallet(ctx context.Context, source owner.KeySource, passph
 func (s *Signer) install(ctx context.Context, source owner.KeySource, passphrase string,
 	put func(context.Context, wallet.Candidate, string, wallet.Place) (*wallet.Key, error),
 ) error {
-	candidate, saved, err := s.readSource(source)
+	candidate, saved, err := s.readSource(ctx, source)
 	if err != nil {
 		return err
 	}

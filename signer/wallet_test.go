@@ -252,11 +252,13 @@ func TestAReplacementInheritsNothingAndKeepsTheOldWallet(t *testing.T) {
 	if state := s.State(); state.Wallet == firstWallet || len(state.Agents) > 0 {
 		t.Errorf("the new wallet: %+v", state)
 	}
-	if old, err := s.Vault.Recall(t.Context(), firstWallet, passphrase); err != nil || !old.Is(firstWallet) {
-		t.Errorf("the old key: %v", err)
+	old := owner.KeySource{Replaced: s.State().Replaced[0], FilePassphrase: "wrong horse"}
+	if err := s.ReplaceWallet(t.Context(), old, passphrase); !errors.Is(err, wallet.ErrWrongPassphrase) {
+		t.Fatalf("bringing the old key back without its passphrase gave %v", err)
 	}
-	must(t, s.ReplaceWallet(t.Context(), owner.KeySource{Hex: firstKey}, passphrase))
-	if state := s.State(); len(state.Agents) != 1 {
+	old.FilePassphrase = passphrase
+	must(t, s.ReplaceWallet(t.Context(), old, passphrase))
+	if state := s.State(); state.Wallet != firstWallet || len(state.Agents) != 1 || len(state.Replaced) != 1 {
 		t.Errorf("the old wallet's state: %+v", state)
 	}
 }

@@ -49,7 +49,7 @@ func (p *Panel) restorePassphrase(source owner.KeySource, back func()) *screen {
 func (p *Panel) replaceWallet() *screen {
 	back := p.to(p.replaceWallet)
 	create, createChoice := choice("Create a wallet", "A new key, which you back up first.", func() { p.open(p.createKey(back, p.confirmReplacement)) })
-	_, importChoice := choice("Import a wallet", "A private key, a keystore file or a backup.", func() { p.open(p.importKey(back, p.confirmReplacement)) })
+	_, importChoice := choice("Import a wallet", "A private key, a keystore file, a backup or an earlier wallet.", func() { p.open(p.importKey(back, p.confirmReplacement)) })
 	s := p.newStep("Replace the wallet", "Funds and open orders stay with the present wallet. Its policies must be revoked, and its operations finished, first.",
 		"Keep this wallet", createChoice, importChoice)
 	s.focus, s.next.OnTapped = create, p.to(p.settings)
@@ -58,7 +58,7 @@ func (p *Panel) replaceWallet() *screen {
 
 func (p *Panel) confirmReplacement(source owner.KeySource, back func()) *screen {
 	current, field := p.currentPassphrase()
-	understood := look.NewCheck("I understand that nothing moves to the new wallet, and that I need this wallet's key or backup to use it again.", false, func(bool) {})
+	understood := look.NewCheck("I understand that nothing moves to the new wallet, and that I need this wallet's passphrase or backup to use it again.", false, func(bool) {})
 	s := p.newStep("Replace this wallet?", "The new key gets the same passphrase. The old key and its history stay stored on this computer.",
 		"Replace the wallet", look.Card(look.Labelled("The wallet that you are leaving", look.Code(p.state.Wallet.Hex())), field, understood.Row)).backTo(back)
 	s.focus = understood

@@ -65,7 +65,7 @@ func (p *Panel) importKey(back func(), take keyTaker) *screen {
 	if p.state.Phase == owner.Locked || p.state.Phase == owner.Damaged {
 		title, lead = "Restore the wallet", "The key alone brings back the funds and your own orders. A backup file also brings back the history."
 	}
-	s = p.newStep(title, lead, "Continue", look.Card(kinds, keyForm, fileForm), found.Box).backTo(back)
+	s = p.newStep(title, lead, "Continue", look.Card(kinds, keyForm, fileForm), found.Box, p.earlierWallets(goOn)).backTo(back)
 	s.fields(path, filePassphrase)
 	s.fields(key)
 	s.load = p.foundKeyReader(found.Set)
@@ -86,6 +86,19 @@ func (p *Panel) importKey(back func(), take keyTaker) *screen {
 		}
 	}
 	return p.numbered(s)
+}
+
+// earlierWallets offers the wallets that the present one replaced, whose keys were kept.
+func (p *Panel) earlierWallets(take func(owner.KeySource)) fyne.CanvasObject {
+	passphrase := look.NewSecret("Empty if it had none")
+	parts := look.Parts(look.Labelled("Or bring back an earlier wallet, with the passphrase that it had", passphrase))
+	for _, address := range p.state.Replaced {
+		back := look.NewButton("Bring back", func() { take(owner.KeySource{Replaced: address, FilePassphrase: passphrase.Text}) })
+		parts = append(parts, look.Row(8, look.Fill(look.Code(address.Hex())), back))
+	}
+	card := look.Card(parts...)
+	look.ShowIf(p.state.Phase == owner.Ready && len(p.state.Replaced) > 0, card)
+	return card
 }
 
 // foundKeyReader looks for a key that the npm package left in the clear.

@@ -34,6 +34,8 @@ type State struct {
 	// Wallet is zero until there is one.
 	Wallet        common.Address
 	HasPassphrase bool
+	// Replaced lists the earlier wallets whose keys are still kept, oldest first.
+	Replaced []common.Address
 	// InKeychain is false when the key is in a private file because there is no keychain.
 	InKeychain   bool
 	PrivacyReady bool
@@ -196,6 +198,8 @@ type KeySource struct {
 	// FilePassphrase opens the first two.
 	File           []byte
 	FilePassphrase string
+	// Replaced is one of State.Replaced, and FilePassphrase is then the passphrase that it had.
+	Replaced common.Address
 	// Found takes the key that FoundKey reported.
 	Found bool
 }
