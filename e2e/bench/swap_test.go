@@ -33,7 +33,7 @@ func BenchmarkWarmSwap(b *testing.B) {
 	chain.Faults(control.Faults{BlockTime: 5 * time.Second})
 	slow := swap()
 
-	t := newTable(b, "One warm swap with an approval, from prepare to completed", "", "reference", "target", "ours")
+	t := newTable(b, "One warm swap with an approval, from prepare to completed", "", "npm package", "target", "ours")
 	t.row("HTTP requests, instant mining", 279, 12, instant.requests)
 	t.row("HTTP requests, five-second blocks", "", 22, slow.requests)
 	t.row("Bytes from the node", 4_950_000, 250_000, instant.bytes)
@@ -93,7 +93,7 @@ func BenchmarkPause(b *testing.B) {
 }
 
 func BenchmarkBookSize(b *testing.B) {
-	t := newTable(b, "prepare_swap at 50 ms a request; the reference refuses from 20 orders on",
+	t := newTable(b, "prepare_swap at 50 ms a request; the npm package refuses from 20 orders on",
 		"orders", "cold ms", "cold requests", "warm ms", "warm requests", "warm bytes", "planner MiB")
 	for _, orders := range []int{10, 200, 2000, 20_000} {
 		trader := rig.Sandbox(b, "--orders", fmt.Sprint(orders), "--owner", "approve")

@@ -47,11 +47,11 @@ func (w *world) message(to *rig.Trader) string {
 	return fmt.Sprintf(`{"to":%q,"kind":"proposal","messageId":"m%d","body":{"note":"1,000 COTI at 0.051?"}}`, to.Wallet, w.n.next())
 }
 
-// call is one tool with its arguments. reference is the reference's cold and warm requests, and its result's bytes.
+// call is one tool with its arguments. baseline is the npm package's cold and warm requests, and its result's bytes.
 type call struct {
 	tool      string
 	arguments func(*rig.Agent) string
-	reference string
+	baseline  string
 }
 
 func (w *world) calls() []call {
@@ -144,12 +144,12 @@ func BenchmarkTools(b *testing.B) {
 			if served := len(signers) + len(toolNames(b, a.Planner)); served != len(calls) {
 				b.Fatalf("the servers have %d tools, and %d are measured", served, len(calls))
 			}
-			t := newTable(b, fmt.Sprintf("Every tool with %d orders, %d fills and %d messages; the reference had 10 orders", 200*scale, 20*scale, 5*scale),
-				"", "cold ms", "warm ms", "cold at 50", "warm at 50", "cold requests", "warm requests", "warm bytes", "result", "reference cold / warm / result")
+			t := newTable(b, fmt.Sprintf("Every tool with %d orders, %d fills and %d messages; the npm package was measured with 10 orders", 200*scale, 20*scale, 5*scale),
+				"", "cold ms", "warm ms", "cold at 50", "warm at 50", "cold requests", "warm requests", "warm bytes", "result", "npm package: cold / warm / result")
 			for _, c := range calls {
 				cold, warm, size := w.coldAndWarm(b, c, slices.Contains(signers, c.tool), 0)
 				slowCold, slowWarm, _ := w.coldAndWarm(b, c, slices.Contains(signers, c.tool), latency)
-				t.row(c.tool, ms(cold.time), ms(warm.time), ms(slowCold.time), ms(slowWarm.time), slowCold.requests, warm.requests, warm.bytes, size, c.reference)
+				t.row(c.tool, ms(cold.time), ms(warm.time), ms(slowCold.time), ms(slowWarm.time), slowCold.requests, warm.requests, warm.bytes, size, c.baseline)
 			}
 			w.commands(b)
 		})

@@ -28,11 +28,11 @@ func BenchmarkWrites(b *testing.B) {
 			return fmt.Sprintf(format, by.Trade("create_trade", offerCOTI, n.next()).Get("result.order.handle"))
 		}
 	}
-	t := newTable(b, "Warm writes, from prepare to completed", "", "reference requests", "requests", "reference bytes", "bytes", "ms", "ms at 50 ms a request")
+	t := newTable(b, "Warm writes, from prepare to completed", "", "npm package's requests", "requests", "npm package's bytes", "bytes", "ms", "ms at 50 ms a request")
 	for _, w := range []struct {
 		name, tool, policy string
 		arguments          func() string
-		// The reference's figures are its warm prepare plus its execution, where both were measured.
+		// The npm package's figures are its warm prepare plus its execution, where both were measured.
 		requests, bytes any
 	}{
 		{"Create, native", "create_trade", "", fresh(offerCOTI), 170, 3_267_673},
