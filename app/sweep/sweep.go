@@ -7,7 +7,7 @@ package sweep
 
 import "os"
 
-func init() {
+func init() { //nolint:gochecknoinits // It must run before Fyne's own.
 	// At ten seconds or less, Fyne would walk every idle window in each frame.
 	_ = os.Setenv("FYNE_CACHE", "12s") // Fyne's own default only costs memory.
 }
