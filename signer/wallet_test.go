@@ -252,7 +252,10 @@ func TestAReplacementInheritsNothingAndKeepsTheOldWallet(t *testing.T) {
 	if state := s.State(); state.Wallet == firstWallet || len(state.Agents) > 0 {
 		t.Errorf("the new wallet: %+v", state)
 	}
-	old := owner.KeySource{Replaced: s.State().Replaced[0], FilePassphrase: "wrong horse"}
+	if kept := s.State().Replaced; len(kept) != 1 || kept[0] != firstWallet {
+		t.Fatalf("the old key: the kept wallets are %v", kept)
+	}
+	old := owner.KeySource{Replaced: firstWallet, FilePassphrase: "wrong horse"}
 	if err := s.ReplaceWallet(t.Context(), old, passphrase); !errors.Is(err, wallet.ErrWrongPassphrase) {
 		t.Fatalf("bringing the old key back without its passphrase gave %v", err)
 	}

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -99,8 +100,8 @@ func TestSoak(t *testing.T) {
 	total := int64(*operations)
 	trader := rig.Sandbox(t, "--orders", "40").Chain.Join("--owner", "approve")
 	rig.Check(t, trader.Chain.Control.Transact(chain.Mint(manifest.MustAsset("p.COTI"), trader.Wallet, trader.Chain.Balance(trader.Wallet, "COTI"))))
-	// An agent means to spend about this much, so some budgets run out and some do not.
-	budget := total/agents/5 + 1
+	// An agent means to spend about a third more than this, so budgets run out while the faults go on.
+	budget := total/agents/8 + 1
 	workers := make([]*worker, agents)
 	for i := range workers {
 		w := &worker{Agent: trader.Agent(fmt.Sprint("agent ", i)), t: t, random: rand.New(rand.NewPCG(*seed, uint64(i)))}
@@ -181,6 +182,9 @@ func summarise(t *testing.T, attempts []attempt, kills int) {
 		}
 	}
 	t.Logf("%d operations, %d completed, %d kills: %v", len(attempts), completed, kills, endings)
+	if !slices.ContainsFunc(attempts, func(a attempt) bool { return strings.Contains(a.kind, "CUMULATIVE_SPEND_EXCEEDED") }) {
+		t.Error("no budget ran out, so none was tested")
+	}
 	if completed < len(attempts)*2/3 {
 		t.Error("too few operations completed for the run to show anything")
 	}
