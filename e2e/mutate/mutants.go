@@ -414,7 +414,7 @@ var mutants = []mutant{
 		45, "keeping the old key", "signer/wallet/record.go",
 		`r.Entry + "/" + manifest.Hex(address)`,
 		`r.Entry + "/" + manifest.Hex(common.Address{})`,
-		"signer", "TestAReplacementInheritsNothingAndKeepsTheOldWallet", "the old key:",
+		"signer", "TestAReplacementInheritsNothingAndKeepsTheOldWallet", "key is missing or damaged",
 	},
 	{
 		45, "replacing under a live policy", "signer/wallet.go",
