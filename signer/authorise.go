@@ -2,7 +2,6 @@ package signer
 
 import (
 	"context"
-	"math/big"
 	"time"
 
 	"chainwhisper/runtime/envelope"
@@ -57,14 +56,14 @@ func (s *session) Permit(tx *store.Tx, op *runner.Operation, now time.Time) erro
 // prepare works an operation out, and leaves the run holding its tokens. If another
 // operation spent one of them meanwhile, the allowances that were read are read again.
 // The draft is returned whenever its facts were read, even if the recipe then refused.
-func (s *session) prepare(ctx context.Context, run *runner.Run, watch []order.ID, amounts map[string]*big.Int) (*draft, error) {
+func (s *session) prepare(ctx context.Context, run *runner.Run, watch []order.ID) (*draft, error) {
 	for {
 		mark := run.Mark()
 		d, err := s.gatherPatiently(ctx, run.Op, watch)
 		if err != nil {
 			return nil, err
 		}
-		if err := s.build(d, amounts); err != nil {
+		if err := s.build(d, nil); err != nil {
 			return d, err
 		}
 		run.Op.Summary = review.Title(d.Parts)

@@ -114,7 +114,7 @@ func (s *session) authoriseByPolicy(ctx context.Context, run *runner.Run) error 
 	if err != nil {
 		return err
 	}
-	d, err := s.prepare(ctx, run, watch, nil)
+	d, err := s.prepare(ctx, run, watch)
 	if d != nil && fault.Is(err, fault.PrivateInputUnavailable) {
 		// What the policy denies on public terms is denied first: neither may the answer
 		// hint at a private balance, nor may a denial open a window.

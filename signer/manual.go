@@ -23,7 +23,7 @@ func (s *session) authoriseByOwner(ctx context.Context, run *runner.Run) error {
 	if err := s.admitFor(ctx, run); err != nil {
 		return err
 	}
-	d, err := s.prepare(ctx, run, nil, nil)
+	d, err := s.prepare(ctx, run, nil)
 	// Others may spend the tokens while the owner decides: each step is checked again before it is signed.
 	run.ReleaseTokens()
 	if errors.Is(err, action.ErrPrivateShortage) && run.Op.Agent != "" {

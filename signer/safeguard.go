@@ -95,7 +95,7 @@ func (s *session) pauseRecurring(policyID string) error {
 }
 
 func (s *session) authoriseSafeguard(ctx context.Context, run *runner.Run) error {
-	d, err := s.prepare(ctx, run, nil, nil)
+	d, err := s.prepare(ctx, run, nil)
 	if err != nil {
 		return err
 	}
