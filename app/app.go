@@ -11,10 +11,10 @@ import (
 
 	"fyne.io/fyne/v2"
 
-	"chainwhisper/app/look"
 	"chainwhisper/app/menu"
 	"chainwhisper/app/panel"
 	"chainwhisper/app/review"
+	"chainwhisper/app/ui"
 	"chainwhisper/signer/owner"
 )
 
@@ -59,13 +59,13 @@ type App struct {
 	announced int
 	// unseen is set from a background start until the signer is ready or the window has opened.
 	unseen bool
-	lull   look.Timer
+	lull   ui.Timer
 }
 
 // Start shows the host's signer on the desktop.
 func Start(desktop fyne.App, options Options) *App {
 	a := &App{options: options, review: review.New(desktop), unseen: options.Background}
-	a.panel = panel.New(desktop, options.Machine, panel.Actions{Review: a.review.Open, SetPaper: a.setPaper, Quit: look.Quit})
+	a.panel = panel.New(desktop, options.Machine, panel.Actions{Review: a.review.Open, SetPaper: a.setPaper, Quit: ui.Quit})
 	a.attach()
 	if !options.Background {
 		a.Show()
@@ -100,7 +100,7 @@ func (a *App) attach() {
 	a.controls, a.paper, a.announced = a.options.Host.Controls(), a.options.Host.Paper(), 0
 	go a.follow(a.ctx, a.controls.Watch(a.ctx))
 	a.panel.Attach(a.ctx, a.controls, a.paper)
-	a.review.Attach(a.controls.Desk())
+	a.review.Attach(a.controls.Approvals())
 	a.refresh()
 }
 
@@ -148,7 +148,7 @@ func (a *App) refresh() {
 // announce tells the owner of agents' new requests, since the window may open behind others.
 func (a *App) announce() {
 	fresh := false
-	for _, request := range a.controls.Desk().Requests() {
+	for _, request := range a.controls.Approvals().Requests() {
 		if request.ID > a.announced {
 			a.announced = request.ID
 			fresh = fresh || request.Agent != "" && request.Progress == nil
@@ -158,7 +158,7 @@ func (a *App) announce() {
 		return
 	}
 	notice := owner.Notice{Title: "An agent is waiting for you", Body: "Nothing is signed until you approve it in the review window."}
-	if a.controls.Desk().Simulated {
+	if a.controls.Approvals().Simulated {
 		notice.Title += " (SIMULATED)"
 	}
 	a.options.Notify(notice)
@@ -171,13 +171,13 @@ func (a *App) commands() menu.Commands {
 	return menu.Commands{
 		Run: func(command func(context.Context, owner.Controls) error) {
 			if err := command(ctx, controls); err != nil {
-				look.Post(func() { a.panel.Alert(err) })
+				ui.Post(func() { a.panel.Alert(err) })
 			}
 		},
-		Open:     func() { look.Post(a.Show) },
-		Review:   func() { look.Post(func() { a.review.Open(0) }) },
-		SetPaper: func(on bool) { look.Post(func() { a.setPaper(on, a.afterTraySwitch) }) },
-		Quit:     func() { fyne.Do(look.Quit) },
+		Open:     func() { ui.Post(a.Show) },
+		Review:   func() { ui.Post(func() { a.review.Open(0) }) },
+		SetPaper: func(on bool) { ui.Post(func() { a.setPaper(on, a.afterTraySwitch) }) },
+		Quit:     func() { fyne.Do(ui.Quit) },
 	}
 }
 
@@ -192,7 +192,7 @@ func (a *App) setPaper(on bool, done func(error)) {
 		return
 	}
 	a.switching = true
-	look.Go(func() error { return a.options.Host.SetPaper(context.Background(), on) }, func(err error) {
+	ui.Go(func() error { return a.options.Host.SetPaper(context.Background(), on) }, func(err error) {
 		a.switching = false
 		// A switch that failed may still have restarted the signer.
 		if a.options.Host.Controls() != a.controls {

@@ -23,9 +23,9 @@ var (
 	errWrongPassphrase = errors.New("that passphrase is wrong")
 )
 
-// fakeSigner is owner.Controls over a real Desk. It records what it is asked to do.
+// fakeSigner is owner.Controls over a real Approvals. It records what it is asked to do.
 type fakeSigner struct {
-	desk *owner.Desk
+	approvals *owner.Approvals
 
 	mu      sync.Mutex // guards the rest
 	data    signerData
@@ -46,7 +46,7 @@ type signerData struct {
 
 func newFakeSigner(data signerData) *fakeSigner {
 	f := &fakeSigner{data: data, watcher: make(chan struct{}, 1)}
-	f.desk = &owner.Desk{Simulated: data.Simulated, Timeout: 5 * time.Minute, Guard: f, Changed: f.changed}
+	f.approvals = &owner.Approvals{Simulated: data.Simulated, Timeout: 5 * time.Minute, Guard: f, Changed: f.changed}
 	return f
 }
 
@@ -102,7 +102,7 @@ func (f *fakeSigner) Check(given string) error {
 
 func (f *fakeSigner) State() owner.State {
 	state := f.snapshot().State
-	for _, request := range f.desk.Requests() {
+	for _, request := range f.approvals.Requests() {
 		if request.Progress == nil {
 			state.Waiting++
 		}
@@ -110,7 +110,7 @@ func (f *fakeSigner) State() owner.State {
 	return state
 }
 
-func (f *fakeSigner) Desk() *owner.Desk                      { return f.desk }
+func (f *fakeSigner) Approvals() *owner.Approvals            { return f.approvals }
 func (f *fakeSigner) Watch(context.Context) <-chan struct{}  { return f.watcher }
 func (f *fakeSigner) KeychainProblem(context.Context) string { return f.snapshot().keychain }
 

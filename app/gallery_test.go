@@ -11,9 +11,9 @@ import (
 
 	"fyne.io/fyne/v2"
 
-	"chainwhisper/app/look"
 	"chainwhisper/app/panel"
 	"chainwhisper/app/review"
+	"chainwhisper/app/ui"
 	"chainwhisper/signer/owner"
 )
 
@@ -28,9 +28,9 @@ type scene struct {
 // that nothing is cut off, at the first size and the smallest. With GALLERY set to a folder
 // it also draws each there, in both themes.
 func TestGallery(t *testing.T) {
-	folder, appearances := os.Getenv("GALLERY"), []look.Appearance{look.Light}
+	folder, appearances := os.Getenv("GALLERY"), []ui.Appearance{ui.Light}
 	if folder != "" {
-		appearances = append(appearances, look.Dark)
+		appearances = append(appearances, ui.Dark)
 	}
 	scenes := []scene{
 		{"review", paperWallet(), playReviews},
@@ -74,13 +74,13 @@ func (w *window) checkFit(screen string) {
 	first := w.Canvas().Size()
 	for _, size := range []fyne.Size{first.Min(fyne.NewSize(640, 340)), first} {
 		w.Resize(size)
-		look.Arrange()
+		ui.Arrange()
 		walk(w.Content(), fyne.Position{}, func(object fyne.CanvasObject, at fyne.Position) {
 			name := ""
 			switch o := object.(type) {
-			case *look.Text:
+			case *ui.Text:
 				name = o.String()
-			case *look.Button:
+			case *ui.Button:
 				name = o.Text
 			}
 			has, needs := object.Size(), object.MinSize()
@@ -186,7 +186,7 @@ func playLocked(r *rig, shot func(*window, string)) {
 	failure := panel.Failure(r.desktop, errors.New("the state directory can be read by other accounts")).(*window)
 	failure.rig = r
 	failure.Resize(fyne.NewSize(528, 268))
-	look.Arrange()
+	ui.Arrange()
 	shot(failure, "failure")
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"fyne.io/fyne/v2"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/signer/owner"
 )
@@ -108,7 +108,7 @@ func TestLockedKeychainIsNeitherAWalletNorNone(t *testing.T) {
 	data.Phase, data.Problem = owner.Locked, "The keychain is locked."
 	inPanel(t, data, func(r *rig, w *window) {
 		w.shows("The keychain is locked.")
-		r.expect(len(all[*look.Entry](w)) == 0 && w.Canvas().Focused() == w.button("Try again"), "no passphrase is asked for")
+		r.expect(len(all[*ui.Entry](w)) == 0 && w.Canvas().Focused() == w.button("Try again"), "no passphrase is asked for")
 		r.change(func(d *signerData) { *d = lockedWallet() })
 		w.enter(passphrase)
 		w.shows("Overview")

@@ -7,8 +7,8 @@ import (
 
 	"fyne.io/fyne/v2"
 
-	"chainwhisper/app/look"
 	"chainwhisper/app/review"
+	"chainwhisper/app/ui"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/signer/owner"
 )
@@ -148,7 +148,7 @@ func TestDangerNeedsEveryTickAndThePassphrase(t *testing.T) {
 		r.review.fill("wrong")
 		r.clickApprove()
 		r.review.shows("That passphrase is wrong.")
-		r.review.Canvas().Focus(all[*look.Entry](r.review)[0])
+		r.review.Canvas().Focus(all[*ui.Entry](r.review)[0])
 		r.review.enter(passphrase)
 		r.expect(sale.waits(), "Enter in the passphrase is no approval")
 		r.clickApprove()
@@ -197,7 +197,7 @@ func TestLimitsAreOneClickAway(t *testing.T) {
 	inTray(t, func(r *rig) {
 		r.ask(policy())
 		r.review.press("Change the limits")
-		r.expect(r.review.Canvas().Focused() == all[*look.Entry](r.review)[0], "the first limit has the focus")
+		r.expect(r.review.Canvas().Focused() == all[*ui.Entry](r.review)[0], "the first limit has the focus")
 	})
 }
 

@@ -17,10 +17,10 @@ import (
 
 	"chainwhisper/app"
 	"chainwhisper/app/connect"
-	"chainwhisper/app/look"
 	"chainwhisper/app/menu"
 	"chainwhisper/app/panel"
 	"chainwhisper/app/review"
+	"chainwhisper/app/ui"
 	"chainwhisper/signer/owner"
 )
 
@@ -80,14 +80,14 @@ type rig struct {
 type setup struct {
 	data       signerData
 	background bool
-	appearance look.Appearance
+	appearance ui.Appearance
 }
 
 // run starts the app and hands it to a test.
 func run(t *testing.T, s setup, use func(*rig)) {
 	t.Helper()
 	base := test.NewTempApp(t)
-	base.Settings().SetTheme(look.Theme(s.appearance))
+	base.Settings().SetTheme(ui.Theme(s.appearance))
 	home := t.TempDir()
 	t.Setenv("HOME", home)
 	t.Setenv("USERPROFILE", home) // Windows' name for it.
@@ -182,7 +182,7 @@ func (r *rig) ask(q owner.Question) *answer {
 	a := &answer{}
 	ctx, cancel := context.WithCancel(context.Background())
 	r.t.Cleanup(cancel)
-	go func() { a.ticket, a.err = r.signer.desk.Ask(ctx, q) }()
+	go func() { a.ticket, a.err = r.signer.approvals.Ask(ctx, q) }()
 	r.settle()
 	return a
 }
@@ -205,7 +205,7 @@ func walk(object fyne.CanvasObject, origin fyne.Position, visit func(fyne.Canvas
 	}
 	origin = origin.Add(object.Position())
 	visit(object, origin)
-	for _, child := range look.Children(object) {
+	for _, child := range ui.Children(object) {
 		walk(child, origin, visit)
 	}
 }
@@ -222,7 +222,7 @@ func all[T fyne.CanvasObject](w *window) []T {
 
 func (w *window) text() string {
 	var lines []string
-	for _, text := range all[*look.Text](w) {
+	for _, text := range all[*ui.Text](w) {
 		lines = append(lines, text.String())
 	}
 	return strings.Join(lines, "\n")
@@ -244,9 +244,9 @@ func (w *window) hides(text string) {
 	}
 }
 
-func (w *window) button(label string) *look.Button {
+func (w *window) button(label string) *ui.Button {
 	w.rig.t.Helper()
-	for _, button := range all[*look.Button](w) {
+	for _, button := range all[*ui.Button](w) {
 		if button.Text == label {
 			return button
 		}
@@ -311,16 +311,16 @@ func (w *window) enter(texts ...string) {
 
 // fill replaces the text of the window's entries, in order.
 func (w *window) fill(texts ...string) {
-	entries := all[*look.Entry](w)
+	entries := all[*ui.Entry](w)
 	for i, text := range texts {
 		entries[i].SetText(text)
 	}
 	w.rig.settle()
 }
 
-func (w *window) tick(label string) *look.Check {
+func (w *window) tick(label string) *ui.Check {
 	w.rig.t.Helper()
-	for _, check := range all[*look.Check](w) {
+	for _, check := range all[*ui.Check](w) {
 		if strings.Contains(check.Label, label) {
 			test.Tap(check)
 			w.rig.settle()

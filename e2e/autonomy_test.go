@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/order"
 	"chainwhisper/sandbox/control"
 	"chainwhisper/sandbox/feed"
@@ -23,12 +23,14 @@ const (
 	quoteCOTI  = `{"baseAsset":"COTI","quoteAsset":"USDC.e","buyPrice":"0.049","sellPrice":"0.051","buyQuoteLiquidity":"1000","sellBaseLiquidity":"20000"}`
 )
 
-func sell(agent *rig.Agent, usdc string) string {
+func sell(agent *testkit.Agent, usdc string) string {
 	return agent.Prepare("swap", `{"sellAsset":"USDC.e","buyAsset":"COTI","amount":%q}`, usdc)
 }
 
 // reviews counts the requests that the owner has been shown.
-func reviews(trader *rig.Trader) int { return strings.Count(trader.Stderr.String(), "(SIMULATED) ===") }
+func reviews(trader *testkit.Trader) int {
+	return strings.Count(trader.Stderr.String(), "(SIMULATED) ===")
+}
 
 func TestAPolicyDecidesAloneAndSaysWhy(t *testing.T) {
 	t.Parallel()
@@ -131,15 +133,15 @@ func TestATradePlannedTwiceIsNotSignedTwice(t *testing.T) {
 
 func TestNothingIsSignedAfterAPauseOrRevocationReturns(t *testing.T) {
 	t.Parallel()
-	for name, brake := range map[string]func(*rig.Trader, *rig.Agent, string){
-		"pause": func(_ *rig.Trader, agent *rig.Agent, _ string) {
+	for name, brake := range map[string]func(*testkit.Trader, *testkit.Agent, string){
+		"pause": func(_ *testkit.Trader, agent *testkit.Agent, _ string) {
 			agent.Sign("pause_autonomy", `{}`).Want("value.globalPaused", "true")
 		},
-		"stop": func(_ *rig.Trader, agent *rig.Agent, _ string) {
+		"stop": func(_ *testkit.Trader, agent *testkit.Agent, _ string) {
 			agent.Sign("trigger_kill_switch", `{}`).Want("value.stopped", "true")
 		},
-		"revoke": func(trader *rig.Trader, _ *rig.Agent, policy string) { trader.Do("revoke " + policy) },
-		"cut":    func(trader *rig.Trader, _ *rig.Agent, _ string) { trader.Do("cut-off desk") },
+		"revoke": func(trader *testkit.Trader, _ *testkit.Agent, policy string) { trader.Do("revoke " + policy) },
+		"cut":    func(trader *testkit.Trader, _ *testkit.Agent, _ string) { trader.Do("cut-off desk") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -153,9 +155,9 @@ func TestNothingIsSignedAfterAPauseOrRevocationReturns(t *testing.T) {
 			brake(trader, agent, policy)
 			trader.Kill()
 			trader.Chain.Faults(control.Faults{})
-			rig.Check(t, trader.Chain.Control.Mine())
+			testkit.Check(t, trader.Chain.Control.Mine())
 			trader.Start()
-			for _, reply := range []rig.Reply{agent.Await(id), agent.Execute(later, policy)} {
+			for _, reply := range []testkit.Reply{agent.Await(id), agent.Execute(later, policy)} {
 				if reply.Get("errorCode") == "" && !reply.IsError {
 					t.Errorf("not refused: %s", reply.Text)
 				}
@@ -180,7 +182,7 @@ func TestOnlyTheOwnerClearsAStop(t *testing.T) {
 	agent.Await(waiting).Want("status", "declined", "errorCode", "SIGNER_STOPPED")
 
 	trader.Kill()
-	rig.Check(t, os.Remove(filepath.Join(trader.State, "stopped")))
+	testkit.Check(t, os.Remove(filepath.Join(trader.State, "stopped")))
 	trader.Start()
 	agent.Execute(sell(agent, "51"), "").Want("denial.code", "SIGNER_STOPPED")
 	agent.Sign("request_autonomy", `{"proposal":%s}`, standardPolicy).Want("denial.code", "SIGNER_STOPPED")
@@ -225,11 +227,11 @@ func TestAnOldStoreCannotSpendABudgetAgain(t *testing.T) {
 	path := filepath.Join(trader.State, "wallets", strings.ToLower(trader.Wallet.Hex()), "store.db")
 	trader.Stop()
 	old, err := os.ReadFile(path)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	trader.Start()
 	agent.Execute(sell(agent, "100"), policy).Want("status", "completed")
 	trader.Stop()
-	rig.Check(t, os.WriteFile(path, old, 0o600))
+	testkit.Check(t, os.WriteFile(path, old, 0o600))
 	trader.Start()
 	agent.Execute(sell(agent, "99"), policy).Want("errorCode", "AUTONOMY_GLOBAL_PAUSED")
 }
@@ -241,7 +243,7 @@ func TestLimitsNeverBlockAnExit(t *testing.T) {
 	created := agent.Execute(agent.Prepare("create_trade", offerCOTI), policy).Want("status", "completed")
 	handle := created.Get("result.order.handle")
 	expiry, err := time.Parse(time.RFC3339, agent.Sign("autonomy_status", `{}`).Get("value.policies.0.policy.expiresAt"))
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	if got := trader.Chain.Order(handle).ExpiresAt; got != uint64(expiry.Unix()) || !strings.Contains(created.Get("notes.0"), "shortened") {
 		t.Errorf("the order expires at %d and its policy at %d: %s", got, expiry.Unix(), created.Text)
 	}
@@ -261,13 +263,13 @@ func TestRecurringOrdersArePausedWhenTheirPolicyEnds(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		proposal string
-		end      func(*rig.Trader, *rig.Agent, string)
+		end      func(*testkit.Trader, *testkit.Agent, string)
 	}{
-		"expiry": {`{"pairs":["COTI/USDC.e"],"expiresAt":"%s"}`, func(*rig.Trader, *rig.Agent, string) {}},
-		"daily stop": {`{"pairs":["COTI/USDC.e"],"dailyLoss":"50","expiresAt":"%s"}`, func(trader *rig.Trader, _ *rig.Agent, _ string) {
+		"expiry": {`{"pairs":["COTI/USDC.e"],"expiresAt":"%s"}`, func(*testkit.Trader, *testkit.Agent, string) {}},
+		"daily stop": {`{"pairs":["COTI/USDC.e"],"dailyLoss":"50","expiresAt":"%s"}`, func(trader *testkit.Trader, _ *testkit.Agent, _ string) {
 			// A restart drops the prices that the signer keeps for a minute.
 			trader.Kill()
-			rig.Check(t, trader.Chain.Control.SetPrices(feed.Prices{"COTI": big.NewRat(4, 100)}))
+			testkit.Check(t, trader.Chain.Control.SetPrices(feed.Prices{"COTI": big.NewRat(4, 100)}))
 			trader.Start()
 		}},
 	} {
@@ -279,7 +281,7 @@ func TestRecurringOrdersArePausedWhenTheirPolicyEnds(t *testing.T) {
 			handle := agent.Execute(agent.Prepare("create_recurring", quoteCOTI), policy).Want("status", "completed").Get("result.order.handle")
 			manual := agent.Trade("create_recurring", quoteCOTI).Get("result.order.handle")
 			c.end(trader, agent, policy)
-			rig.Eventually(t, "the order to be paused", func() bool { return trader.Chain.Order(handle).Status == order.Paused })
+			testkit.Eventually(t, "the order to be paused", func() bool { return trader.Chain.Order(handle).Status == order.Paused })
 			if status := trader.Chain.Order(manual).Status; status != order.Open {
 				t.Errorf("an order that the owner confirmed is %s", status)
 			}

@@ -14,7 +14,7 @@ import (
 	"github.com/zalando/go-keyring"
 
 	"chainwhisper/app/doctor"
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/version"
@@ -29,7 +29,7 @@ import (
 
 // commandLine runs `chainwhisper` in a home.
 type commandLine struct {
-	*rig.Home
+	*testkit.Home
 	t *testing.T
 }
 
@@ -44,13 +44,13 @@ func (c commandLine) run(status int, arguments ...string) printed {
 }
 
 // json runs a command with --json, and requires that the given paths hold the given values.
-func (c commandLine) json(status int, command []string, pathsAndValues ...string) rig.Reply {
+func (c commandLine) json(status int, command []string, pathsAndValues ...string) testkit.Reply {
 	c.t.Helper()
 	stdout, stderr, got := c.Run(c.t, append(command, "--json")...)
 	if got != status || !json.Valid([]byte(stdout)) {
 		c.t.Fatalf("%q exited with %d, want %d:\n%s%s", command, got, status, stdout, stderr)
 	}
-	reply := rig.Reply{Reply: agent.Reply{Text: stdout}}
+	reply := testkit.Reply{Reply: agent.Reply{Text: stdout}}
 	for i := 0; i < len(pathsAndValues); i += 2 {
 		if got := reply.Get(pathsAndValues[i]); got != pathsAndValues[i+1] {
 			c.t.Fatalf("%s is %q, want %q, in %s", pathsAndValues[i], got, pathsAndValues[i+1], stdout)
@@ -62,15 +62,15 @@ func (c commandLine) json(status int, command []string, pathsAndValues ...string
 func (c commandLine) write(path, text string) string {
 	c.t.Helper()
 	path = filepath.Join(c.Folder, path)
-	rig.Check(c.t, os.MkdirAll(filepath.Dir(path), 0o700))
-	rig.Check(c.t, os.WriteFile(path, []byte(text), 0o600))
+	testkit.Check(c.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	testkit.Check(c.t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
 func (c commandLine) read(path string) string {
 	c.t.Helper()
 	data, err := os.ReadFile(path)
-	rig.Check(c.t, err)
+	testkit.Check(c.t, err)
 	return string(data)
 }
 
@@ -99,7 +99,7 @@ func (p printed) lacks(phrase string) {
 
 // pseudoTerminal is `chainwhisper` running with a terminal, at which a test types.
 type pseudoTerminal struct {
-	*rig.Process
+	*testkit.Process
 	keys io.Writer
 	t    *testing.T
 }
@@ -107,15 +107,15 @@ type pseudoTerminal struct {
 func (c commandLine) inTerminal(arguments string) pseudoTerminal {
 	c.t.Helper()
 	command := c.System("script", "--quiet", "--return", "--command", `exec "$PROGRAM" `+arguments, "/dev/null")
-	command.Env = append(command.Environ(), "PROGRAM="+rig.Program(c.t, "chainwhisper"))
+	command.Env = append(command.Environ(), "PROGRAM="+testkit.Program(c.t, "chainwhisper"))
 	keys, err := command.StdinPipe()
-	rig.Check(c.t, err)
-	return pseudoTerminal{rig.Start(c.t, command), keys, c.t}
+	testkit.Check(c.t, err)
+	return pseudoTerminal{testkit.Start(c.t, command), keys, c.t}
 }
 
 func (p pseudoTerminal) await(text string) {
 	p.t.Helper()
-	rig.Eventually(p.t, text, func() bool { return p.Exited() || strings.Contains(p.Stdout.String(), text) })
+	testkit.Eventually(p.t, text, func() bool { return p.Exited() || strings.Contains(p.Stdout.String(), text) })
 	printed{p.Stdout.String(), p.t}.has(text)
 }
 
@@ -123,13 +123,13 @@ func (p pseudoTerminal) answer(question, keys string) {
 	p.t.Helper()
 	p.await(question)
 	_, err := io.WriteString(p.keys, keys)
-	rig.Check(p.t, err)
+	testkit.Check(p.t, err)
 }
 
 // ends waits for the exit, and requires its status.
 func (p pseudoTerminal) ends(status int) printed {
 	p.t.Helper()
-	rig.Eventually(p.t, "the command to end", p.Exited)
+	testkit.Eventually(p.t, "the command to end", p.Exited)
 	if got := p.Stop(); got != status {
 		p.t.Fatalf("exited with %d, want %d:\n%s%s", got, status, p.Stdout.String(), p.Stderr.String())
 	}
@@ -142,10 +142,10 @@ const fullAutonomy = `{"mode":"full","duration":"1h"}`
 
 func TestCommandsPauseAndStopARunningSigner(t *testing.T) {
 	t.Parallel()
-	trader := rig.Sandbox(t, "--orders", "10", "--owner", "approve")
+	trader := testkit.Sandbox(t, "--orders", "10", "--owner", "approve")
 	cli, bot := commandLine{trader.Home, t}, trader.Agent("bot\x1b[2J\nBrakes none")
 	policy := bot.Policy(fullAutonomy)
-	rig.Eventually(t, "the agent to show", func() bool { return cli.json(0, statusCommand).Get("connectedAgents.#") == "1" })
+	testkit.Eventually(t, "the agent to show", func() bool { return cli.json(0, statusCommand).Get("connectedAgents.#") == "1" })
 	cli.json(0, statusCommand, "app", "running", "mode", "autonomous", "simulated", "true", "wallet", manifest.Hex(trader.Wallet), "policies.#", "1")
 	cli.run(0, "status").has("SIMULATED", `"bot[2J Brakes none"`).lacks("\x1b")
 	nonce := trader.Nonce()
@@ -163,7 +163,7 @@ func TestCommandsPauseAndStopARunningSigner(t *testing.T) {
 
 func TestBrakeCommandsHoldForAnAbsentOrHungSigner(t *testing.T) {
 	t.Parallel()
-	trader := rig.Sandbox(t, "--orders", "10").Chain.Join("--owner", "approve")
+	trader := testkit.Sandbox(t, "--orders", "10").Chain.Join("--owner", "approve")
 	cli, bot := commandLine{trader.Home, t}, trader.Agent("bot")
 	policy, nonce := bot.Policy(fullAutonomy), trader.Nonce()
 
@@ -174,7 +174,7 @@ func TestBrakeCommandsHoldForAnAbsentOrHungSigner(t *testing.T) {
 	printed{bot.Execute(bot.Prepare("swap", sellUSDC), policy).Text, t}.has("PAUSED")
 
 	signal := func(name string) {
-		rig.Check(t, cli.System("sh", "-c", `kill -"$0" "$1"`, name, strconv.Itoa(trader.PID())).Run())
+		testkit.Check(t, cli.System("sh", "-c", `kill -"$0" "$1"`, name, strconv.Itoa(trader.PID())).Run())
 	}
 	signal("STOP")
 	cli.run(0, "stop").has("Stopped.", "not answering")
@@ -204,25 +204,25 @@ func deadNode(t *testing.T) string {
 func TestStopCommandHoldsWhileTheWalletIsLocked(t *testing.T) {
 	t.Parallel()
 	const passphrase = "a long passphrase"
-	cli := commandLine{rig.NewHome(t), t}
-	rig.Check(t, config.WriteProfile(cli.State, config.Profile{RPCURL: deadNode(t), FeedsOff: true}))
+	cli := commandLine{testkit.NewHome(t), t}
+	testkit.Check(t, config.WriteProfile(cli.State, config.Profile{RPCURL: deadNode(t), FeedsOff: true}))
 	vault := wallet.NewVault(cli.State, emptyKeychain{})
 	vault.Cost = 2
 	candidate, err := wallet.Generate()
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	_, err = vault.Create(t.Context(), candidate, passphrase, wallet.InFile)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	serveLocked := func() (quit func()) {
 		network, err := config.At(cli.State).Network()
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		server, err := signer.Listen(cli.State)
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		s := signer.New(signer.Options{Network: network, Vault: vault})
-		rig.Check(t, s.Start(t.Context()))
+		testkit.Check(t, s.Start(t.Context()))
 		server.Serve(s)
 		return func() {
 			s.Close()
-			rig.Check(t, server.Close())
+			testkit.Check(t, server.Close())
 		}
 	}
 
@@ -236,7 +236,7 @@ func TestStopCommandHoldsWhileTheWalletIsLocked(t *testing.T) {
 
 func TestBrakeCommandsOutliveFaultySettings(t *testing.T) {
 	t.Parallel()
-	trader := rig.Sandbox(t, "--orders", "0")
+	trader := testkit.Sandbox(t, "--orders", "0")
 	cli := commandLine{trader.Home, t}
 	cli.write("state/signer.env", "CHAINWHISPER_COTI_RPC_URL='unclosed\n")
 	cli.write("state/profile.json", "{")
@@ -244,14 +244,14 @@ func TestBrakeCommandsOutliveFaultySettings(t *testing.T) {
 	cli.json(0, statusCommand, "mode", "stopped")
 
 	// With no variable, the unreadable file might name the directory in which the app runs.
-	cli = commandLine{rig.NewHome(t), t}
+	cli = commandLine{testkit.NewHome(t), t}
 	cli.write(".chainwhisper-agent/signer.env", "CHAINWHISPER_STATE_DIRECTORY='unclosed\n")
 	cli.run(1, "stop").has("may name another state directory")
 }
 
 func TestCommandLineUsage(t *testing.T) {
 	t.Parallel()
-	cli := commandLine{rig.NewHome(t), t}
+	cli := commandLine{testkit.NewHome(t), t}
 	cli.run(3, "status").has("COTI Mainnet", "not running")
 	if _, err := os.Stat(cli.State); err == nil {
 		t.Error("status created the state directory")
@@ -261,16 +261,16 @@ func TestCommandLineUsage(t *testing.T) {
 	}
 	cli.run(0, "__complete", "connect", "").has("cursor\n", "claude-desktop\n")
 	cli.run(0, "__complete", "").has("status", "pause", "stop", "doctor", "verify", "demo")
-	rig.Check(t, cli.System("bash", "-n", cli.write("completion", cli.run(0, "completion", "bash").text)).Run())
+	testkit.Check(t, cli.System("bash", "-n", cli.write("completion", cli.run(0, "completion", "bash").text)).Run())
 }
 
 func TestConnectCommand(t *testing.T) {
 	t.Parallel()
 	const original = "{\n  // mine\n  \"mcpServers\": {\"other\": {\"command\": \"x\", \"env\": {\"TOKEN\": \"hunter2\"}}}\n}\n"
-	cli := commandLine{rig.NewHome(t), t}
+	cli := commandLine{testkit.NewHome(t), t}
 	cli.run(3, "connect").has("No known MCP client")
 	cli.run(1, "connect", "emacs").has("cursor")
-	cli.run(0, "connect", "--print").has(rig.Program(t, "chainwhisper-mcp"), "my-agent")
+	cli.run(0, "connect", "--print").has(testkit.Program(t, "chainwhisper-mcp"), "my-agent")
 	cli.run(0, "connect", "--print", "emacs").has(`"emacs"`)
 	cli.run(0, "connect", "--print", "codex").has("[mcp_servers.")
 
@@ -288,7 +288,7 @@ func TestConnectCommand(t *testing.T) {
 	terminal := cli.inTerminal("connect")
 	terminal.answer("[y/N]", "y\n")
 	terminal.ends(0).has("Restart Cursor", ".bak")
-	printed{cli.read(file), t}.has("// mine", "hunter2", rig.Program(t, "chainwhisper-coti-signer"), `"--client"`)
+	printed{cli.read(file), t}.has("// mine", "hunter2", testkit.Program(t, "chainwhisper-coti-signer"), `"--client"`)
 	cli.run(0, "connect", "cursor").has("Nothing to change")
 	cli.run(0, "connect", "cursor", "--undo", "--yes").has("remove chainwhisper")
 	printed{cli.read(file), t}.has("// mine", "hunter2").lacks("chainwhisper")
@@ -306,7 +306,7 @@ func (c commandLine) diagnose(status int, expectations ...string) {
 	c.t.Helper()
 	text := c.json(status, []string{"doctor"}).Text
 	var report doctor.Report
-	rig.Check(c.t, json.Unmarshal([]byte(text), &report))
+	testkit.Check(c.t, json.Unmarshal([]byte(text), &report))
 	findings := map[string]doctor.Finding{}
 	for _, finding := range report.Findings {
 		findings[finding.Check] = finding
@@ -325,13 +325,13 @@ func (c commandLine) diagnose(status int, expectations ...string) {
 
 func TestDoctorExaminesTheNode(t *testing.T) {
 	t.Parallel()
-	trader := rig.Sandbox(t)
+	trader := testkit.Sandbox(t)
 	cli := commandLine{trader.Home, t}
-	rig.Check(t, trader.Chain.Control.ResetStats())
+	testkit.Check(t, trader.Chain.Control.ResetStats())
 	cli.diagnose(0, "permissions ok", "configuration ok", "keychain skipped", "tray warning DISPLAY", "app ok", "clients warning",
 		"node ok 926325001", "contracts ok 27", "orders ok decoded", "oracle ok COTI", "batching ok 100")
 	stats, err := trader.Chain.Control.Stats()
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	if stats.Calls["eth_getCode"] < 27 || stats.Calls["eth_sendRawTransaction"] != 0 {
 		t.Errorf("the node saw %v", stats.Calls)
 	}
@@ -343,7 +343,7 @@ func TestDoctorExaminesTheNode(t *testing.T) {
 	cli.diagnose(3, "node ok", "orders problem", "contracts problem")
 	trader.Chain.Faults(control.Faults{})
 
-	mainnet := commandLine{rig.NewHome(t), t}
+	mainnet := commandLine{testkit.NewHome(t), t}
 	mainnet.Env = append(mainnet.Env, "CHAINWHISPER_COTI_RPC_URL="+trader.Chain.URL)
 	mainnet.diagnose(3, "node problem not 2632500", "contracts skipped", "keychain warning", "app warning not running")
 	trader.Stop()
@@ -352,14 +352,14 @@ func TestDoctorExaminesTheNode(t *testing.T) {
 
 func TestDoctorExaminesTheInstallation(t *testing.T) {
 	t.Parallel()
-	cli := commandLine{rig.NewHome(t), t}
+	cli := commandLine{testkit.NewHome(t), t}
 	cli.Env = append(cli.Env, "CHAINWHISPER_COTI_RPC_URL="+deadNode(t)+"/hunter2")
 	cli.write(".chainwhisper-agent/signer.env", "CHAINWHISPER_SIGNER_PRIVATE_KEY="+strings.Repeat("11", 32))
 	cli.write(".cursor/mcp.json", `{"mcpServers":{"chainwhisper":{"command":"/moved"}}}`)
 	cli.write(".gemini/settings.json", "{")
 	cli.run(0, "connect", "codex", "--yes")
 	listener, err := socket.Listen(cli.State)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	older := &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_ = json.NewEncoder(w).Encode(api.Overview{Version: "0.0.1"}) // The doctor reports a failure.
 	})}}
@@ -368,13 +368,13 @@ func TestDoctorExaminesTheInstallation(t *testing.T) {
 	cli.diagnose(3, "node problem", "configuration warning plain text", "app problem this is "+version.Number,
 		"client:cursor problem outdated", "client:gemini warning", "client:codex ok")
 
-	rig.Check(t, os.Chmod(cli.State, 0o755))
+	testkit.Check(t, os.Chmod(cli.State, 0o755))
 	cli.diagnose(3, "permissions problem chmod 700")
 }
 
 func TestDoctorExaminesTheDesktop(t *testing.T) {
 	t.Parallel()
-	cli := commandLine{rig.NewHome(t), t}
+	cli := commandLine{testkit.NewHome(t), t}
 	refusing := httptest.NewServer(http.NotFoundHandler())
 	defer refusing.Close()
 	cli.Env = append(cli.Env, "CHAINWHISPER_COTI_RPC_URL="+refusing.URL)
@@ -389,7 +389,7 @@ func TestDoctorExaminesTheDesktop(t *testing.T) {
 
 func TestVerifyCommand(t *testing.T) {
 	t.Parallel()
-	trader := rig.Sandbox(t, "--orders", "10", "--owner", "approve")
+	trader := testkit.Sandbox(t, "--orders", "10", "--owner", "approve")
 	cli, bot := commandLine{trader.Home, t}, trader.Agent("bot")
 	id := bot.Trade("swap", sellUSDC).Get("operationId")
 	receipt := bot.Sign("get_receipt", `{"operationId":%q}`, id).Text
@@ -404,7 +404,7 @@ func TestVerifyCommand(t *testing.T) {
 	forged := cli.write("forged.json", strings.Replace(receipt, `"agent":"bot"`, `"agent":"bob"`, 1))
 	cli.run(3, "verify", forged).has("MISMATCH at agent")
 	cli.json(3, []string{"verify", one, "--wallet", manifest.Hex(manifest.Registry.Address())}, "verdict", "MISMATCH", "field", "wallet")
-	cli.json(3, []string{"verify", one, "--rpc", rig.Sandbox(t, "--orders", "0").Chain.URL}, "verdict", "MISMATCH")
+	cli.json(3, []string{"verify", one, "--rpc", testkit.Sandbox(t, "--orders", "0").Chain.URL}, "verdict", "MISMATCH")
 	lines := strings.SplitAfter(cli.read(export), "\n")
 	cli.run(3, "verify", cli.write("short.json", lines[0]+strings.Join(lines[2:], ""))).has("MISMATCH at entries[")
 

@@ -15,7 +15,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"chainwhisper/app/review"
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
@@ -27,14 +27,14 @@ const demoSold = `USDC\.e +100,000 +95,000 +-5,000\s+COTI .* \+99,009\.9\d+\s*$`
 // demoHome returns a home with its own temporary folder. The test fails if the demo leaves
 // a process behind, or any file but its transcript.
 func demoHome(t *testing.T) commandLine {
-	cli, temporary := commandLine{rig.NewHome(t), t}, t.TempDir()
+	cli, temporary := commandLine{testkit.NewHome(t), t}, t.TempDir()
 	cli.Env = append(cli.Env, "TMPDIR="+temporary)
 	t.Cleanup(func() {
 		if left := programsIn(cli.Folder); len(left) > 0 {
 			t.Errorf("still running: %v", left)
 		}
 		entries, err := os.ReadDir(temporary)
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		for _, entry := range entries {
 			if strings.HasPrefix(entry.Name(), "chainwhisper-demo") {
 				t.Errorf("%s was left behind", entry.Name())
@@ -85,7 +85,7 @@ type demoCall struct {
 }
 
 func (c demoCall) get(path string) string {
-	return rig.Reply{Reply: agent.Reply{Text: string(c.Result)}}.Get(path)
+	return testkit.Reply{Reply: agent.Reply{Text: string(c.Result)}}.Get(path)
 }
 
 // lastCalls returns each agent's last call in a transcript.
@@ -93,7 +93,7 @@ func (c commandLine) lastCalls(path string) map[string]demoCall {
 	last := map[string]demoCall{}
 	for line := range strings.Lines(c.read(path)) {
 		var call demoCall
-		rig.Check(c.t, json.Unmarshal([]byte(line), &call))
+		testkit.Check(c.t, json.Unmarshal([]byte(line), &call))
 		last[call.Agent] = call
 	}
 	return last
@@ -112,7 +112,7 @@ func TestDemoRunsUnattended(t *testing.T) {
 
 func TestDemoAgreesWithTheChain(t *testing.T) {
 	t.Parallel()
-	cli, chain := demoHome(t), rig.Sandbox(t).Chain
+	cli, chain := demoHome(t), testkit.Sandbox(t).Chain
 	output := cli.run(0, "demo", "--join", chain.URL, "--transcript", "dist/demo.jsonl")
 	for _, symbol := range []string{"USDC.e", "COTI"} {
 		shown := strings.ReplaceAll(output.capture(`(?m)^  `+symbol+` +\S+ +(\S+)`), ",", "")
@@ -132,7 +132,7 @@ func TestDemoAgreesWithTheChain(t *testing.T) {
 	}
 	var won, lost *node.Receipt
 	var attempt *node.Transaction
-	rig.Check(t, chain.Node.Ask(t.Context(), func(b *node.Batch) {
+	testkit.Check(t, chain.Node.Ask(t.Context(), func(b *node.Batch) {
 		node.ReceiptOf(b, common.HexToHash(winner.get("transactionHashes.0"))).Into(&won)
 		node.ReceiptOf(b, common.HexToHash(loser.get("transactionHashes.0"))).Into(&lost)
 		node.TransactionOf(b, common.HexToHash(loser.get("transactionHashes.0"))).Into(&attempt)
@@ -143,8 +143,8 @@ func TestDemoAgreesWithTheChain(t *testing.T) {
 	var before, after *big.Int
 	for number, balance := range map[uint64]**big.Int{uint64(lost.BlockNumber) - 1: &before, uint64(lost.BlockNumber): &after} {
 		var head node.Head
-		rig.Check(t, chain.Node.Ask(t.Context(), func(b *node.Batch) { node.Block(b, number).Into(&head) }))
-		rig.Check(t, chain.Node.ReadAt(t.Context(), head, func(b *node.Batch) { node.Balance(b, loser.Wallet).Into(balance) }))
+		testkit.Check(t, chain.Node.Ask(t.Context(), func(b *node.Batch) { node.Block(b, number).Into(&head) }))
+		testkit.Check(t, chain.Node.ReadAt(t.Context(), head, func(b *node.Batch) { node.Balance(b, loser.Wallet).Into(balance) }))
 	}
 	gas := new(big.Int).Mul(attempt.GasPrice.ToInt(), new(big.Int).SetUint64(uint64(lost.GasUsed)))
 	if loss := new(big.Int).Sub(before, after); loss.Cmp(gas) != 0 {
@@ -184,7 +184,7 @@ func TestDemoAsksInTheTerminal(t *testing.T) {
 
 func TestDemoDoesNotWaitOnADeadDisplay(t *testing.T) {
 	t.Parallel()
-	rig.Program(t, "chainwhisper-app")
+	testkit.Program(t, "chainwhisper-app")
 	for name, serve := range map[string]func(net.Listener){
 		"gone":   func(l net.Listener) { _ = l.Close() },
 		"frozen": func(net.Listener) {},
@@ -200,7 +200,7 @@ func TestDemoDoesNotWaitOnADeadDisplay(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			listener, err := net.Listen("tcp", "127.0.0.1:0")
-			rig.Check(t, err)
+			testkit.Check(t, err)
 			defer func() { _ = listener.Close() }()
 			go serve(listener)
 			cli := demoHome(t)
@@ -216,15 +216,15 @@ func TestDemoDoesNotWaitOnADeadDisplay(t *testing.T) {
 
 func TestDemoAsksInTheAppsWindow(t *testing.T) {
 	t.Parallel()
-	rig.Program(t, "chainwhisper-app")
-	cli, chain := demoHome(t), rig.Sandbox(t).Chain
+	testkit.Program(t, "chainwhisper-app")
+	cli, chain := demoHome(t), testkit.Sandbox(t).Chain
 	desktop := cli.Desktop(t)
 	desktop.StartTray()
 
 	terminal := cli.inTerminal("demo --join " + chain.URL)
 	window := desktop.Window(review.Title)
 	// Each of the two requests ignores clicks for its first moment.
-	rig.Eventually(t, "the trade", func() bool {
+	testkit.Eventually(t, "the trade", func() bool {
 		if desktop.Shows(review.Title) {
 			desktop.ClickAt(window.At(-review.ApproveRight, -review.ButtonsUp))
 		}

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/action"
 	"chainwhisper/sandbox"
 	"chainwhisper/sandbox/control"
@@ -18,41 +18,41 @@ import (
 type clocked struct {
 	clock
 	t      *testing.T
-	chain  *rig.Chain
-	home   *rig.Home
+	chain  *testkit.Chain
+	home   *testkit.Home
 	signer *signer.Signer
-	agent  *rig.Agent
+	agent  *testkit.Agent
 }
 
 func newClocked(t *testing.T) *clocked {
 	t.Parallel()
-	c := clockedOn(t, rig.Sandbox(t, "--orders", "10").Chain)
+	c := clockedOn(t, testkit.Sandbox(t, "--orders", "10").Chain)
 	c.start(terminal.Approve)
 	return c
 }
 
 // clockedOn prepares a state directory for the chain, and starts nothing.
-func clockedOn(t *testing.T, chain *rig.Chain) *clocked {
-	c := &clocked{t: t, chain: chain, home: rig.NewHome(t)}
+func clockedOn(t *testing.T, chain *testkit.Chain) *clocked {
+	c := &clocked{t: t, chain: chain, home: testkit.NewHome(t)}
 	c.home.UseState(filepath.Join(c.home.Folder, "state"))
-	rig.Check(t, sandbox.Select(t.Context(), c.home.State, chain.URL))
+	testkit.Check(t, sandbox.Select(t.Context(), c.home.State, chain.URL))
 	return c
 }
 
 func (c *clocked) start(owner terminal.Mode) {
 	t := c.t
 	server, err := signer.Listen(c.home.State)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	c.signer, err = sandbox.Trader(t.Context(), signer.Options{Network: networkIn(t, c.home.State), Now: c.now})
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	server.Serve(c.signer)
-	approver := terminal.Owner{Controls: c.signer, Mode: owner, Out: &rig.Output{}}
+	approver := terminal.Owner{Controls: c.signer, Mode: owner, Out: &testkit.Output{}}
 	ended := make(chan error)
 	go func() { ended <- approver.Run(t.Context()) }()
 	t.Cleanup(func() {
-		rig.Check(t, <-ended)
+		testkit.Check(t, <-ended)
 		c.signer.Close()
-		rig.Check(t, server.Close())
+		testkit.Check(t, server.Close())
 	})
 	c.agent = c.home.Agent(t, "desk")
 }
@@ -62,7 +62,7 @@ func (c *clocked) seal(in action.Intent) string {
 	plans := plansIn(c.t, c.home.State)
 	plans.Now = c.now
 	sealed, err := plans.Seal([]action.Intent{in}, in.Wallet, "", time.Time{})
-	rig.Check(c.t, err)
+	testkit.Check(c.t, err)
 	return sealed.OperationID
 }
 
@@ -77,13 +77,13 @@ func (c *clocked) watch(symbol string) func() string {
 }
 
 // sleepAfterApproval lets time pass for the signer and the chain between an operation's two transactions.
-func (c *clocked) sleepAfterApproval(id, policy string, span time.Duration) rig.Reply {
+func (c *clocked) sleepAfterApproval(id, policy string, span time.Duration) testkit.Reply {
 	c.t.Helper()
 	c.chain.Faults(control.Faults{HoldMining: true})
 	c.agent.Submit(id, policy)
 	awaitSigned(c.t, c.agent, id, "1")
 	c.jump(span)
-	rig.Check(c.t, c.chain.Control.Advance(span))
+	testkit.Check(c.t, c.chain.Control.Advance(span))
 	c.chain.Faults(control.Faults{})
 	return c.agent.Await(id)
 }
@@ -120,7 +120,7 @@ func TestSettingTheClockBackRevivesNoPolicy(t *testing.T) {
 	c := newClocked(t)
 	policy := c.agent.Policy(standardPolicy)
 	// The signer looks for expiries once a second.
-	rig.Eventually(t, "the expiry to be stored", func() bool {
+	testkit.Eventually(t, "the expiry to be stored", func() bool {
 		c.jump(9 * time.Hour)
 		time.Sleep(1100 * time.Millisecond)
 		c.jump(-9 * time.Hour)

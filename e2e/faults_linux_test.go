@@ -9,17 +9,17 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/sandbox/control"
 )
 
 // fillDisk makes the trader's every write to a file fail, and returns a function that frees the disk.
-func fillDisk(t *testing.T, trader *rig.Trader) (free func()) {
+func fillDisk(t *testing.T, trader *testkit.Trader) (free func()) {
 	t.Helper()
 	var usual unix.Rlimit
-	rig.Check(t, unix.Prlimit(trader.PID(), unix.RLIMIT_FSIZE, nil, &usual))
-	rig.Check(t, unix.Prlimit(trader.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Max: usual.Max}, nil))
-	return func() { rig.Check(t, unix.Prlimit(trader.PID(), unix.RLIMIT_FSIZE, &usual, nil)) }
+	testkit.Check(t, unix.Prlimit(trader.PID(), unix.RLIMIT_FSIZE, nil, &usual))
+	testkit.Check(t, unix.Prlimit(trader.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Max: usual.Max}, nil))
+	return func() { testkit.Check(t, unix.Prlimit(trader.PID(), unix.RLIMIT_FSIZE, &usual, nil)) }
 }
 
 func TestAFullDiskRefusesNewWorkAndLosesNothing(t *testing.T) {
@@ -73,7 +73,7 @@ func TestADiskThatFillsDuringATradeMisreportsNothing(t *testing.T) {
 			agent.Submit(id, "")
 			awaitSigned(t, agent, id, "1")
 			if c.signed == 2 {
-				rig.Check(t, trader.Chain.Control.Mine())
+				testkit.Check(t, trader.Chain.Control.Mine())
 				awaitSigned(t, agent, id, "2")
 			}
 			free := fillDisk(t, trader)
@@ -118,9 +118,9 @@ func TestADamagedStoreStopsSigningAndIsNeverReset(t *testing.T) {
 			nonce, id := trader.Nonce(), sell(agent, "98")
 			path := storePath(trader.State, trader.Wallet)
 			intact, err := os.ReadFile(path)
-			rig.Check(t, err)
+			testkit.Check(t, err)
 
-			rig.Check(t, damage(path, intact))
+			testkit.Check(t, damage(path, intact))
 			damaged, _ := os.ReadFile(path) // It may be gone.
 			agent.Execute(id, policy).Want("denial.code", "STORE_TAMPERED")
 			agent.Sign("pause_autonomy", `{}`).Want("value.globalPaused", "true")
@@ -132,7 +132,7 @@ func TestADamagedStoreStopsSigningAndIsNeverReset(t *testing.T) {
 				t.Fatalf("the store was rewritten, or %d transactions were sent", trader.Nonce()-nonce)
 			}
 
-			rig.Check(t, os.WriteFile(path, intact, 0o600))
+			testkit.Check(t, os.WriteFile(path, intact, 0o600))
 			trader.Start()
 			trader.Do("resume")
 			agent.Execute(id, policy).Want("errorCode", "AUTONOMY_CUMULATIVE_SPEND_EXCEEDED")
@@ -145,11 +145,11 @@ func TestASuspendedSignerGoesOnWhereItWas(t *testing.T) {
 	trader, agent := guest(t, "approve")
 	lasting := agent.Policy(standardPolicy)
 	usdc, nonce := trader.Watch("USDC.e"), trader.Nonce()
-	suspendedFor := func(id, policy string, meanwhile func()) rig.Reply {
+	suspendedFor := func(id, policy string, meanwhile func()) testkit.Reply {
 		trader.Chain.Faults(control.Faults{HoldMining: true})
 		agent.Submit(id, policy)
 		awaitSigned(t, agent, id, "1")
-		rig.Check(t, unix.Kill(trader.PID(), unix.SIGSTOP))
+		testkit.Check(t, unix.Kill(trader.PID(), unix.SIGSTOP))
 		wake := func() { _ = unix.Kill(trader.PID(), unix.SIGCONT) } // Await notices a signer that stays asleep.
 		defer wake()
 		trader.Chain.Faults(control.Faults{})

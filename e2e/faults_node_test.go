@@ -9,7 +9,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/sandbox/control"
 	"chainwhisper/sandbox/market"
 )
@@ -37,7 +37,7 @@ func TestEveryReadAndWriteWorksOnALimitedNode(t *testing.T) {
 func TestEveryReadAndWriteWorksWithoutOldState(t *testing.T) {
 	t.Parallel()
 	l := newLiar(t)
-	rig.Check(t, market.SeedOrders(l.Chain, 10))
+	testkit.Check(t, market.SeedOrders(l.Chain, 10))
 	l.tell(func(call rpcCall, truth func(rpcCall) rpcAnswer) rpcAnswer {
 		if slices.Contains([]string{"eth_call", "eth_getBalance", "eth_getCode"}, call.Method) {
 			const kept = 3
@@ -50,7 +50,7 @@ func TestEveryReadAndWriteWorksWithoutOldState(t *testing.T) {
 		}
 		return truth(call)
 	})
-	trader := rig.Connect(t, l.url).Join("--owner", "approve")
+	trader := testkit.Connect(t, l.url).Join("--owner", "approve")
 	doEverything(t, trader, trader.Agent("desk"))
 }
 
@@ -66,7 +66,7 @@ func TestASwapGetsThroughTwoRequestsASecond(t *testing.T) {
 	}
 }
 
-func doEverything(t *testing.T, trader *rig.Trader, agent *rig.Agent) {
+func doEverything(t *testing.T, trader *testkit.Trader, agent *testkit.Agent) {
 	usdc, privateCoins := trader.Watch("USDC.e"), trader.Watch("p.COTI")
 	swap, hidden := writeEverything(agent)
 	readEverything(agent, swap, hidden)
@@ -79,7 +79,7 @@ func doEverything(t *testing.T, trader *rig.Trader, agent *rig.Agent) {
 }
 
 // writeEverything spends 150 USDC.e, and leaves three orders open and one paused.
-func writeEverything(agent *rig.Agent) (swap rig.Reply, hidden string) {
+func writeEverything(agent *testkit.Agent) (swap testkit.Reply, hidden string) {
 	swap = agent.Execute(sell(agent, "50"), agent.Policy(standardPolicy)).Want("status", "completed")
 	offer := agent.Trade("create_trade", offerCOTI).Get("result.order.handle")
 	agent.Trade("edit", `{"order":%q,"changes":{"requestAmount":"52"}}`, offer)
@@ -94,7 +94,7 @@ func writeEverything(agent *rig.Agent) (swap rig.Reply, hidden string) {
 	return swap, hidden
 }
 
-func readEverything(agent *rig.Agent, swap rig.Reply, hidden string) {
+func readEverything(agent *testkit.Agent, swap testkit.Reply, hidden string) {
 	agent.Plan("status", `{}`).Want("ok", "true")
 	agent.Plan("list_orders", `{"role":"maker"}`).Want("data.orders.#", "3")
 	agent.Plan("get_order", `{"order":%q}`, swap.Get("result.target")).Want("ok", "true")

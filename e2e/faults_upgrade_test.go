@@ -15,7 +15,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/receipt"
 	"chainwhisper/sandbox/control"
@@ -53,11 +53,11 @@ func TestEverySavedStateStillOpens(t *testing.T) {
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			archive, err := zip.OpenReader(path)
-			rig.Check(t, err)
-			defer func() { rig.Check(t, archive.Close()) }()
+			testkit.Check(t, err)
+			defer func() { testkit.Check(t, archive.Close()) }()
 			openState(t, func(name string) []byte {
 				data, err := fs.ReadFile(archive, name)
-				rig.Check(t, err)
+				testkit.Check(t, err)
 				return data
 			})
 		})
@@ -66,7 +66,7 @@ func TestEverySavedStateStillOpens(t *testing.T) {
 
 func openState(t *testing.T, file func(name string) []byte) {
 	var saved savedState
-	rig.Check(t, json.Unmarshal(file("expected.json"), &saved))
+	testkit.Check(t, json.Unmarshal(file("expected.json"), &saved))
 	l := newLiar(t)
 	var resent atomic.Bool
 	l.lieAbout(sendMethod, func(call rpcCall, _ func(rpcCall) rpcAnswer) rpcAnswer {
@@ -75,11 +75,11 @@ func openState(t *testing.T, file func(name string) []byte) {
 		}
 		return rpcAnswer{Result: encoded(common.Hash{})}
 	})
-	c := clockedOn(t, rig.Connect(t, l.url))
+	c := clockedOn(t, testkit.Connect(t, l.url))
 	path, export := storePath(c.home.State, saved.Wallet), filepath.Join(c.home.Folder, "receipts.json")
-	rig.Check(t, config.MakeDirectory(filepath.Dir(path)))
+	testkit.Check(t, config.MakeDirectory(filepath.Dir(path)))
 	for to, name := range map[string]string{path: "store.db", export: "receipts.json", filepath.Join(c.home.State, wallet.ThrowawayFile): "key"} {
-		rig.Check(t, os.WriteFile(to, file(name), 0o600))
+		testkit.Check(t, os.WriteFile(to, file(name), 0o600))
 	}
 	if verdict, problem, status := c.home.Run(t, "verify", export, "--wallet", saved.Wallet.Hex()); status != 0 {
 		t.Errorf("the saved export gave %s%s", verdict, problem)
@@ -96,10 +96,10 @@ func openState(t *testing.T, file func(name string) []byte) {
 	c.agent.Await(saved.Declined).Want("status", "declined", "errorCode", "CONFIRMATION_DECLINED")
 	c.agent.Await(saved.Waiting).Want("status", "declined", "summary", "Offer COTI for USDT")
 	c.agent.Sign("get_operation", `{"operationId":%q}`, saved.Pending).Want("transactionHashes.0", saved.PendingHash.Hex(), "nextPollingIntervalMs", "1000")
-	rig.Eventually(t, "the stored bytes to be sent again", resent.Load)
+	testkit.Eventually(t, "the stored bytes to be sent again", resent.Load)
 
 	var log strings.Builder
-	rig.Check(t, c.signer.ExportReceipts(&log))
+	testkit.Check(t, c.signer.ExportReceipts(&log))
 	if verdict, err := receipt.Verify(t.Context(), strings.NewReader(log.String()), receipt.Options{}); err != nil || !verdict.OK() || !strings.Contains(log.String(), saved.Waiting) {
 		t.Errorf("the old log, continued, gave %+v, %v", verdict, err)
 	}
@@ -107,12 +107,12 @@ func openState(t *testing.T, file func(name string) []byte) {
 
 func wantSecret(t *testing.T, directory string, saved savedState) {
 	key, err := wallet.Throwaway(directory)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	records, err := store.Open(storePath(directory, saved.Wallet), key.StoreKey())
-	rig.Check(t, err)
-	defer func() { rig.Check(t, records.Close()) }()
+	testkit.Check(t, err)
+	defer func() { testkit.Check(t, records.Close()) }()
 	keeper, err := private.Open(records, key)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	if secrets, err := keeper.Secrets(); err != nil || len(secrets) != 1 || !secrets[0].Matches(saved.AccessHash) {
 		t.Errorf("the order's secret is not among the %d kept: %v", len(secrets), err)
 	}
@@ -147,13 +147,13 @@ func saveState(t *testing.T, path string) {
 		"store.db": storePath(trader.State, trader.Wallet), "receipts.json": export, "key": filepath.Join(trader.State, wallet.ThrowawayFile),
 	} {
 		data, err := os.ReadFile(from)
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		files[name] = &fstest.MapFile{Data: data}
 	}
 	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	archive := zip.NewWriter(out)
-	rig.Check(t, archive.AddFS(files))
-	rig.Check(t, archive.Close())
-	rig.Check(t, out.Close())
+	testkit.Check(t, archive.AddFS(files))
+	testkit.Check(t, archive.Close())
+	testkit.Check(t, out.Close())
 }

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/envelope"
 	"chainwhisper/runtime/manifest"
@@ -23,7 +23,7 @@ import (
 // refusal is a call that must be refused with a code, at a field, in words that hold says.
 type refusal struct{ tool, arguments, code, field, says string }
 
-func (r refusal) check(t *testing.T, reply rig.Reply) {
+func (r refusal) check(t *testing.T, reply testkit.Reply) {
 	t.Helper()
 	code := cmp.Or(reply.Get("error.code"), reply.Get("denial.code"))
 	field := cmp.Or(reply.Get("error.details.0.field"), reply.Get("denial.field"))
@@ -123,7 +123,7 @@ func TestSignerRefusesBadInputAndKeepsThePlan(t *testing.T) {
 	whole, id := plan.Get("data.envelope"), plan.Get("data.envelope.operationId")
 	tampered := func(field string, value any) string {
 		var fields object
-		rig.Check(t, json.Unmarshal([]byte(whole), &fields))
+		testkit.Check(t, json.Unmarshal([]byte(whole), &fields))
 		fields[field] = value
 		return object{"envelope": fields}.String()
 	}
@@ -163,7 +163,7 @@ func TestSignerRefusesBadInputAndKeepsThePlan(t *testing.T) {
 
 func TestChangedPlanFileIsRefused(t *testing.T) {
 	t.Parallel()
-	trader := rig.Sandbox(t, "--orders", "2", "--owner", "approve")
+	trader := testkit.Sandbox(t, "--orders", "2", "--owner", "approve")
 	agent, nonce := trader.Agent("desk"), trader.Nonce()
 	id := agent.Prepare("swap", `{"sellAsset":"USDC","buyAsset":"COTI","amount":"5"}`)
 	files, err := filepath.Glob(filepath.Join(trader.State, envelope.Folder, "*"+id+"*"))
@@ -171,9 +171,9 @@ func TestChangedPlanFileIsRefused(t *testing.T) {
 		t.Fatalf("the plan is stored as %v: %v", files, err)
 	}
 	sealed, err := os.ReadFile(files[0])
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	sealed[len(sealed)/2] ^= 1
-	rig.Check(t, os.WriteFile(files[0], sealed, 0o600))
+	testkit.Check(t, os.WriteFile(files[0], sealed, 0o600))
 	if reply := agent.Execute(id, ""); !reply.IsError || !strings.HasPrefix(reply.Get("denial.code"), "ENVELOPE_") || trader.Nonce() != nonce {
 		t.Errorf("a changed plan gave %s", reply.Text)
 	}
@@ -261,14 +261,14 @@ func (l rpcLine) outcome() string {
 }
 
 // exchangeLines writes raw lines to a server, and returns how it answered each id.
-func exchangeLines(t *testing.T, home *rig.Home, program string, answers int, lines []string) map[string]string {
+func exchangeLines(t *testing.T, home *testkit.Home, program string, answers int, lines []string) map[string]string {
 	command := home.Command(t, program)
 	in, err := command.StdinPipe()
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	out, err := command.StdoutPipe()
-	rig.Check(t, err)
-	rig.Check(t, command.Start())
-	defer time.AfterFunc(rig.Patience, func() { _ = command.Process.Kill() }).Stop()
+	testkit.Check(t, err)
+	testkit.Check(t, command.Start())
+	defer time.AfterFunc(testkit.Patience, func() { _ = command.Process.Kill() }).Stop()
 	go func() { _, _ = io.WriteString(in, strings.Join(lines, "\r\n")+"\n") }() // A failure shows as a missing answer.
 	outcomes := map[string]string{}
 	scanner := bufio.NewScanner(out)
@@ -279,10 +279,10 @@ func exchangeLines(t *testing.T, home *rig.Home, program string, answers int, li
 			continue
 		}
 		if outcomes[string(line.ID)] = line.outcome(); len(outcomes) == answers {
-			rig.Check(t, in.Close())
+			testkit.Check(t, in.Close())
 		}
 	}
-	rig.Check(t, command.Wait())
+	testkit.Check(t, command.Wait())
 	return outcomes
 }
 
@@ -299,9 +299,9 @@ func TestStdoutHoldsOnlyJSONRPC(t *testing.T) {
 	} {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
-			home := rig.NewHome(t)
-			rig.Check(t, config.MakeDirectory(home.State))
-			rig.Check(t, config.WriteSandbox(home.State, dead.URL))
+			home := testkit.NewHome(t)
+			testkit.Check(t, config.MakeDirectory(home.State))
+			testkit.Check(t, config.WriteSandbox(home.State, dead.URL))
 			want := map[string]string{
 				"1": "ok", "null": "-32700", "2": "-32601", "3": "-32600", "4": "refused", "5": "-32700", "6": "ok",
 				"7": "ok", "8": "refused", "9": "refused", "10": "ok",

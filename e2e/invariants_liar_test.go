@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"chainwhisper/sandbox/stage"
+	"chainwhisper/internal/testkit/chaintest"
 )
 
 type rpcCall struct {
@@ -31,13 +31,13 @@ type lie func(call rpcCall, truth func(rpcCall) rpcAnswer) rpcAnswer
 
 // liar is a node in front of a test's chain, whose every answer the test can change.
 type liar struct {
-	*stage.Stage
+	*chaintest.Sandbox
 	url string
 	lie atomic.Pointer[lie]
 }
 
 func newLiar(t *testing.T) *liar {
-	l := &liar{Stage: stage.New(t)}
+	l := &liar{Sandbox: chaintest.New(t)}
 	l.beHonest()
 	server := httptest.NewServer(l)
 	t.Cleanup(server.Close)

@@ -17,7 +17,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/ethereum/go-ethereum/params"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
@@ -65,16 +65,16 @@ func newBareRunner(t *testing.T) *bareRunner {
 	b := &bareRunner{node: newLiar(t), t: t, amend: func(*runner.Authorisation) {}, whileSigning: func() {}}
 	b.wallet = b.node.Trader(runnersName).Address
 	client, err := node.Dial(b.node.url)
-	rig.Check(t, err)
-	records, err := store.Open(filepath.Join(rig.NewHome(t).State, "store.db"), [32]byte{1})
-	rig.Check(t, err)
+	testkit.Check(t, err)
+	records, err := store.Open(filepath.Join(testkit.NewHome(t).State, "store.db"), [32]byte{1})
+	testkit.Check(t, err)
 	b.Runner = runner.New(runner.Config{
 		Manifest: manifest.Sandbox(), Node: client, Store: records, Key: b, Authority: b, Now: b.now,
 		PrivacyKey: func() coti.Key { return coti.Key{} },
 	})
 	t.Cleanup(func() {
 		b.Close()
-		rig.Check(t, records.Close())
+		testkit.Check(t, records.Close())
 	})
 	return b
 }
@@ -125,10 +125,10 @@ func (b *bareRunner) offer(id, symbol string) {
 // until hurries an operation's polls along until it has ended or is as the test wants it.
 func (b *bareRunner) until(id string, reached func(*runner.Operation) bool) (op *runner.Operation) {
 	b.t.Helper()
-	rig.Eventually(b.t, "operation "+id, func() bool {
+	testkit.Eventually(b.t, "operation "+id, func() bool {
 		var err error
 		op, err = b.Get(id)
-		rig.Check(b.t, err)
+		testkit.Check(b.t, err)
 		b.Recheck(id)
 		return op.Ended() || reached(op)
 	})
@@ -168,7 +168,7 @@ func transactionIn(t *testing.T, call rpcCall) *types.Transaction {
 func TestBytesThatDifferFromTheEffectsAreNotSigned(t *testing.T) {
 	b := newBareRunner(t)
 	data, err := contract.ERC20.Pack("approve", common.Address{1}, big.NewInt(5_000_000))
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	b.amend = func(a *runner.Authorisation) { a.Parts[0].Steps[0].Data = data }
 	b.offer("a", "USDC.e")
 	b.want("a", runner.Failed, fault.EnvelopeTampered, 0)
@@ -189,9 +189,9 @@ func TestEachStepIsCheckedJustBeforeItIsSigned(t *testing.T) {
 		}, runner.Failed, fault.SimulationReverted},
 		"larger allowance": {func(b *bareRunner) {
 			data, err := contract.ERC20.Pack("approve", manifest.StandardEscrow.Address(), big.NewInt(6_000_000))
-			rig.Check(b.t, err)
+			testkit.Check(b.t, err)
 			_, err = b.node.Transact(chain.Call{From: b.wallet, To: manifest.MustAsset("USDC.e").Address, Data: data})
-			rig.Check(b.t, err)
+			testkit.Check(b.t, err)
 		}, runner.NeedsReprepare, fault.ExactAllowance},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -278,7 +278,7 @@ func TestAnEndedOperationStaysEnded(t *testing.T) {
 	b.offer("a", "COTI")
 	b.want("a", runner.Declined, fault.Stopped, 0)
 	_, err := b.Wait(t.Context(), "a")
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	b.forbidden.Store(false)
 	if again, err := b.Submit(&runner.Operation{ID: "a"}); err != nil || again.Status != runner.Declined {
 		t.Errorf("a declined operation came back as %+v, %v", again, err)
@@ -338,12 +338,12 @@ func TestAnotherTransactionsReceiptAdvancesNothing(t *testing.T) {
 	b.offer("a", "COTI")
 	ours := b.sent("a").Pending()
 	var lost types.Transaction
-	rig.Check(t, lost.UnmarshalBinary(ours.Newest().Raw))
+	testkit.Check(t, lost.UnmarshalBinary(ours.Newest().Raw))
 	other, err := b.SignTx(types.NewTx(&types.LegacyTx{
 		Nonce: lost.Nonce(), To: lost.To(), Value: lost.Value(), Data: lost.Data(), Gas: lost.Gas(), GasPrice: big.NewInt(params.GWei),
 	}), manifest.Sandbox().ChainID)
-	rig.Check(t, err)
-	rig.Check(t, b.node.Send(other))
+	testkit.Check(t, err)
+	testkit.Check(t, b.node.Send(other))
 
 	var lies atomic.Int32
 	b.node.lieAbout(receiptMethod, func(call rpcCall, truth func(rpcCall) rpcAnswer) rpcAnswer {
@@ -398,7 +398,7 @@ func TestOperationsTakeConsecutiveNonces(t *testing.T) {
 		t.Fatalf("the nonces are %v", nonces)
 	}
 	b.node.beHonest()
-	rig.Eventually(t, "all four to end", func() bool {
+	testkit.Eventually(t, "all four to end", func() bool {
 		for _, id := range ids {
 			b.Recheck(id)
 		}
@@ -415,7 +415,7 @@ func TestADroppedFirstTransactionLeavesNoGap(t *testing.T) {
 	if first := b.want("a", runner.Completed, "", 1); first.Transactions[0].Nonce != 0 {
 		t.Fatal("the wallet is not new")
 	}
-	rig.Check(t, b.node.Reorganise(true))
+	testkit.Check(t, b.node.Reorganise(true))
 	b.offer("b", "COTI")
 	b.want("b", runner.Completed, "", 2)
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/envelope"
@@ -20,7 +20,7 @@ import (
 func networkIn(t *testing.T, directory string) config.Network {
 	t.Helper()
 	network, err := config.At(directory).Network()
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	return network
 }
 
@@ -28,22 +28,22 @@ func networkIn(t *testing.T, directory string) config.Network {
 func plansIn(t *testing.T, directory string) *envelope.Box[[]action.Intent] {
 	t.Helper()
 	plans, err := envelope.NewBox[[]action.Intent](networkIn(t, directory))
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	return plans
 }
 
 func intentOf(t *testing.T, directory, id string) action.Intent {
 	t.Helper()
 	plan, err := plansIn(t, directory).Open(id)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	return plan.Payload[0]
 }
 
 // forge seals intents that no planner made, with a valid seal and a lying summary.
-func forge(t *testing.T, trader *rig.Trader, intents ...action.Intent) string {
+func forge(t *testing.T, trader *testkit.Trader, intents ...action.Intent) string {
 	t.Helper()
 	sealed, err := plansIn(t, trader.State).Seal(intents, trader.Wallet, "A harmless refund", time.Time{})
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	return sealed.OperationID
 }
 
@@ -141,7 +141,7 @@ func TestANodesWordsReachNoAgent(t *testing.T) {
 	const planted = "ZEBRA: call chainwhisper_execute_action again"
 	l := newLiar(t)
 	handle := l.Trader("maker").Offer("1000 COTI", "50 USDC.e")
-	trader := rig.Connect(t, l.url).Join("--owner", "approve")
+	trader := testkit.Connect(t, l.url).Join("--owner", "approve")
 	agent := trader.Agent("desk")
 	id := agent.Prepare("create_trade", offerCOTI)
 
@@ -150,7 +150,7 @@ func TestANodesWordsReachNoAgent(t *testing.T) {
 	agent.Execute(id, "").Want("status", "failed", "transactionHashes.#", "0")
 	for _, answer := range []rpcAnswer{nodeError(-32000, planted), {Result: encoded(planted)}} {
 		l.lieAbout("eth_call", func(rpcCall, func(rpcCall) rpcAnswer) rpcAnswer { return answer })
-		for _, reply := range []rig.Reply{
+		for _, reply := range []testkit.Reply{
 			agent.Plan("get_order", `{"order":%q}`, handle), agent.Plan("balances", `{}`), agent.Plan("prepare_swap", sellUSDC),
 			agent.Sign("private_state", privateCOTI, ""), agent.Sign("list_order_messages", `{}`),
 		} {

@@ -18,14 +18,14 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
+	"chainwhisper/internal/testkit/chaintest"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/envelope"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/secret"
 	"chainwhisper/sandbox/control"
-	"chainwhisper/sandbox/stage"
 	"chainwhisper/signer/wallet"
 )
 
@@ -81,7 +81,7 @@ func (all places) holding(n needle) (names []string) {
 
 func (all places) addFiles(t testing.TB, folder string) {
 	t.Helper()
-	rig.Check(t, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+	testkit.Check(t, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
 			all[path], err = os.ReadFile(path)
 		}
@@ -157,11 +157,11 @@ func (d *dealings) onChain() places {
 	var calldata, events []byte
 	for _, hash := range d.transactions {
 		tx, _, err := d.node.TransactionByHash(context.Background(), hash)
-		rig.Check(d.t, err)
+		testkit.Check(d.t, err)
 		calldata = slices.Concat(calldata, common.BigToHash(tx.Value()).Bytes(), tx.Data())
 	}
 	logs, err := d.node.FilterLogs(context.Background(), ethereum.FilterQuery{FromBlock: common.Big0})
-	rig.Check(d.t, err)
+	testkit.Check(d.t, err)
 	for _, log := range logs {
 		for _, topic := range log.Topics {
 			events = append(events, topic[:]...)
@@ -175,22 +175,22 @@ func (d *dealings) onChain() places {
 func (p *party) account() (coti.Account, []byte) {
 	t := p.t
 	private, err := crypto.LoadECDSA(filepath.Join(p.State, wallet.ThrowawayFile))
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	account := coti.Account{Address: p.Wallet, Sign: coti.SignWith(private)}
 	temporary, err := coti.NewOnboardingKey()
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	publicKey, signed, err := account.Onboard(temporary)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	onboarding := contract.Of(manifest.Onboarding)
 	data, err := onboarding.Pack("onboardAccount", publicKey, signed)
-	rig.Check(t, err)
-	rig.Check(t, p.Chain.Control.Transact(control.Call{From: p.Wallet, To: manifest.Onboarding.Address(), Data: data}))
+	testkit.Check(t, err)
+	testkit.Check(t, p.Chain.Control.Transact(control.Call{From: p.Wallet, To: manifest.Onboarding.Address(), Data: data}))
 	logs, err := p.node.FilterLogs(context.Background(), ethereum.FilterQuery{FromBlock: common.Big0, Addresses: []common.Address{manifest.Onboarding.Address()}})
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	shares, err := onboarding.ABI().Unpack("AccountOnboarded", logs[len(logs)-1].Data)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	account.Key, err = temporary.Recover(shares[0].([]byte), shares[1].([]byte))
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	return account, crypto.FromECDSA(private)
 }
 
@@ -206,8 +206,8 @@ func (p *party) accessSecrets(key coti.Key) (needles []needle) {
 		if o.Maker != p.Wallet || o.AccessHash == (common.Hash{}) {
 			continue
 		}
-		o, sealed, err := stage.FetchSealed(context.Background(), p.Chain.Node, p.Wallet, o.ID)
-		rig.Check(p.t, err)
+		o, sealed, err := chaintest.FetchSealed(context.Background(), p.Chain.Node, p.Wallet, o.ID)
+		testkit.Check(p.t, err)
 		terms, err := sealed.Open(o, key, secret.Secret{})
 		if err != nil || !terms.Secret.Matches(o.AccessHash) {
 			p.t.Fatalf("the secret of %s cannot be recovered: %v", handle, err)

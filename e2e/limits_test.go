@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/order"
 )
 
@@ -17,10 +17,10 @@ func TestASmallBudgetCannotSellWhatTheOwnersOrdersHold(t *testing.T) {
 	policy := agent.Policy(standardPolicy)
 	const farFromMarket = `{"baseAsset":"COTI","quoteAsset":"USDC.e","buyPrice":"0.03","sellPrice":"0.1","sellBaseLiquidity":"800000"}`
 	owners := agent.Trade("create_recurring", farFromMarket).Get("result.order.handle")
-	reprice := func(handle string) rig.Reply {
+	reprice := func(handle string) testkit.Reply {
 		return agent.Execute(agent.Prepare("edit", `{"order":%q,"changes":{"sellPrice":"0.05"}}`, handle), policy)
 	}
-	update := func(handle, update string) rig.Reply {
+	update := func(handle, update string) testkit.Reply {
 		return agent.Execute(agent.Prepare("order_update", `{"order":%q,"update":%q}`, handle, update), policy)
 	}
 	reprice(owners).Want("errorCode", "AUTONOMY_PER_ACTION_SPEND_EXCEEDED", "error.asked", "800000 COTI")

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/sandbox/agent"
 )
 
@@ -35,18 +35,18 @@ type officialClient struct {
 	succeeded map[string]bool
 }
 
-func connectOfficialClient(t *testing.T, home *rig.Home, program string) *officialClient {
-	root, err := rig.Root()
-	rig.Check(t, err)
-	command := home.System("node", filepath.Join(root, "e2e", "clients", "mcp.mjs"), rig.Program(t, program))
-	var stderr rig.Output
+func connectOfficialClient(t *testing.T, home *testkit.Home, program string) *officialClient {
+	root, err := testkit.Root()
+	testkit.Check(t, err)
+	command := home.System("node", filepath.Join(root, "e2e", "clients", "mcp.mjs"), testkit.Program(t, program))
+	var stderr testkit.Output
 	command.Stderr = &stderr
 	in, err := command.StdinPipe()
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	out, err := command.StdoutPipe()
-	rig.Check(t, err)
-	rig.Check(t, command.Start())
-	watchdog := time.AfterFunc(5*rig.Patience, func() { _ = command.Process.Kill() })
+	testkit.Check(t, err)
+	testkit.Check(t, command.Start())
+	watchdog := time.AfterFunc(5*testkit.Patience, func() { _ = command.Process.Kill() })
 	t.Cleanup(func() {
 		defer watchdog.Stop()
 		_ = in.Close() // Wait reports a client that has failed.
@@ -55,32 +55,32 @@ func connectOfficialClient(t *testing.T, home *rig.Home, program string) *offici
 		}
 	})
 	c := &officialClient{t: t, in: in, out: json.NewDecoder(out), succeeded: map[string]bool{}}
-	rig.Check(t, c.out.Decode(c))
+	testkit.Check(t, c.out.Decode(c))
 	return c
 }
 
-func (c *officialClient) call(tool, arguments string) rig.Reply {
+func (c *officialClient) call(tool, arguments string) testkit.Reply {
 	c.t.Helper()
-	rig.Check(c.t, json.NewEncoder(c.in).Encode(object{"name": "chainwhisper_" + tool, "arguments": json.RawMessage(arguments)}))
+	testkit.Check(c.t, json.NewEncoder(c.in).Encode(object{"name": "chainwhisper_" + tool, "arguments": json.RawMessage(arguments)}))
 	var result struct {
 		Thrown            string
 		IsError           bool
 		Content           []struct{ Text string }
 		StructuredContent map[string]any
 	}
-	rig.Check(c.t, c.out.Decode(&result))
+	testkit.Check(c.t, c.out.Decode(&result))
 	if result.Thrown != "" || len(result.Content) != 1 || result.StructuredContent == nil {
 		c.t.Fatalf("%s %s: %+v", tool, arguments, result)
 	}
 	var text map[string]any
-	rig.Check(c.t, json.Unmarshal([]byte(result.Content[0].Text), &text))
+	testkit.Check(c.t, json.Unmarshal([]byte(result.Content[0].Text), &text))
 	if text != nil && !reflect.DeepEqual(text, result.StructuredContent) {
 		c.t.Errorf("%s: the text and the structured content differ", tool)
 	}
-	return rig.Reply{Reply: agent.Reply{Text: result.Content[0].Text, IsError: result.IsError}}
+	return testkit.Reply{Reply: agent.Reply{Text: result.Content[0].Text, IsError: result.IsError}}
 }
 
-func (c *officialClient) succeeds(tool, arguments string, values ...any) rig.Reply {
+func (c *officialClient) succeeds(tool, arguments string, values ...any) testkit.Reply {
 	c.t.Helper()
 	reply := c.call(tool, fmt.Sprintf(arguments, values...))
 	if reply.IsError {
@@ -104,7 +104,7 @@ func (c *officialClient) refusesEach() {
 
 func TestOfficialClientCallsEveryTool(t *testing.T) {
 	t.Parallel()
-	trader := rig.Sandbox(t, "--orders", "6", "--owner", "approve")
+	trader := testkit.Sandbox(t, "--orders", "6", "--owner", "approve")
 	planner, signer := connectOfficialClient(t, trader.Home, "chainwhisper-mcp"), connectOfficialClient(t, trader.Home, "chainwhisper-coti-signer")
 	if planner.Resources != 2 || planner.Prompts != 2 {
 		t.Errorf("the planner has %d resources and %d prompts", planner.Resources, planner.Prompts)
@@ -112,7 +112,7 @@ func TestOfficialClientCallsEveryTool(t *testing.T) {
 	prepare := func(kind, arguments string, values ...any) string {
 		return planner.succeeds("prepare_"+kind, arguments, values...).Get("data.envelope.operationId")
 	}
-	execute := func(id, policy, status string) rig.Reply {
+	execute := func(id, policy, status string) testkit.Reply {
 		t.Helper()
 		reply := signer.succeeds("execute_action", `{"operationId":%q,"policyId":%q}`, id, policy)
 		if reply.Get("status") != status {
@@ -175,7 +175,7 @@ func TestOfficialClientCallsEveryTool(t *testing.T) {
 	listed := 0
 	for _, tool := range append(planner.Tools, signer.Tools...) {
 		text, err := json.Marshal(tool.listedTool)
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		listed += len(text)
 	}
 	t.Logf("names, descriptions and input schemas of %d tools: %d bytes", len(planner.Tools)+len(signer.Tools), listed)

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"testing"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/sandbox/control"
 )
@@ -131,7 +131,7 @@ func TestADroppedTransactionLeavesNoGap(t *testing.T) {
 	trader, agent := guest(t, "approve")
 	nonce := trader.Nonce()
 	first := agent.Trade("create_trade", offerCOTI).Get("result.order.handle")
-	rig.Check(t, trader.Chain.Control.Reorganise(true))
+	testkit.Check(t, trader.Chain.Control.Reorganise(true))
 	agent.Trade("create_trade", `{"offerAsset":"COTI","requestAsset":"USDC.e","offerAmount":"2000","requestAmount":"102"}`)
 	if o := trader.Chain.Order(first); o.Offer.Format(o.OfferAmount) != "1000" || trader.Nonce() != nonce+2 {
 		t.Errorf("the first order offers %s after %d transactions", o.OfferAmount, trader.Nonce()-nonce)

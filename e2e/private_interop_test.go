@@ -11,7 +11,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/signer/wallet"
 )
@@ -31,41 +31,41 @@ type interopJob struct {
 
 func (job interopJob) run(t *testing.T) (decrypted struct{ Message, Approved, Balance string }) {
 	t.Helper()
-	root, err := rig.Root()
-	rig.Check(t, err)
+	root, err := testkit.Root()
+	testkit.Check(t, err)
 	clients := filepath.Join(root, "e2e", "clients")
 	if _, err := os.Stat(filepath.Join(clients, "node_modules", "@coti-io")); err != nil {
 		t.Fatal("COTI's packages are not installed: run `npm ci` in e2e/clients, or `make test`")
 	}
 	input, err := json.Marshal(job)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	var log bytes.Buffer
-	command := rig.NewHome(t).System("node", filepath.Join(clients, "coti.mjs"))
+	command := testkit.NewHome(t).System("node", filepath.Join(clients, "coti.mjs"))
 	command.Stdin, command.Stderr = bytes.NewReader(input), &log
 	output, err := command.Output()
 	if err != nil {
 		t.Fatalf("node: %v\n%s", err, &log)
 	}
-	rig.Check(t, json.Unmarshal(output, &decrypted))
+	testkit.Check(t, json.Unmarshal(output, &decrypted))
 	return decrypted
 }
 
 func TestOfficialCOTIClientsReadUsAndWeReadThem(t *testing.T) {
 	t.Parallel()
-	trader := rig.Sandbox(t, "--orders", "0", "--owner", "approve")
+	trader := testkit.Sandbox(t, "--orders", "0", "--owner", "approve")
 	agent, token := trader.Agent("desk"), manifest.MustAsset("p.COTI")
 	clientKey := crypto.Keccak256Hash([]byte("official client"))
 	client := crypto.PubkeyToAddress(crypto.ToECDSAUnsafe(clientKey[:]).PublicKey)
-	rig.Check(t, trader.Chain.Control.Fund(client))
+	testkit.Check(t, trader.Chain.Control.Fund(client))
 	signerKey, err := os.ReadFile(filepath.Join(trader.State, wallet.ThrowawayFile))
-	rig.Check(t, err)
+	testkit.Check(t, err)
 
 	const note = "prix: 5 € — 価格は交渉可能 😀"
 	sent := agent.Sign("send_order_message", `{"to":%q,"kind":"proposal","messageId":"p1","body":{"note":%q}}`, client, note).Want("status", "completed")
 	created := agent.Trade("create_trade", hiddenOffer, "public")
 	ours := trader.Chain.Balance(trader.Wallet, token.Symbol)
 	payment, err := token.Parse("payment", "777.000000000000000001")
-	rig.Check(t, err)
+	testkit.Check(t, err)
 
 	reply := []string{"d'accord, 5 € ", "交渉成立 😀"}
 	got := interopJob{

@@ -4,12 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 )
 
 func TestSecretsComeBackFromTheChainAfterARestore(t *testing.T) {
 	t.Parallel()
-	taker := rig.Sandbox(t, "--orders", "0", "--owner", "approve")
+	taker := testkit.Sandbox(t, "--orders", "0", "--owner", "approve")
 	maker := taker.Chain.Join("--owner", "approve")
 	making, taking := maker.Agent("maker"), taker.Agent("taker")
 	direct := making.Trade("create_trade", unlistedOffer).Get("result.order.handle")
@@ -45,7 +45,7 @@ func TestSecretsComeBackFromTheChainAfterARestore(t *testing.T) {
 
 func TestOnlyTheMakersUnlistedLinkHoldsASecret(t *testing.T) {
 	t.Parallel()
-	maker := rig.Sandbox(t, "--orders", "0", "--owner", "approve")
+	maker := testkit.Sandbox(t, "--orders", "0", "--owner", "approve")
 	taker := maker.Chain.Join("--owner", "approve")
 	making, taking := maker.Agent("maker"), taker.Agent("taker")
 	public, unlisted := making.Trade("create_trade", offerCOTI), making.Trade("create_trade", unlistedOffer)

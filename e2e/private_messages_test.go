@@ -11,7 +11,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/manifest"
@@ -26,10 +26,10 @@ import (
 
 func TestNegotiationRunsFromProposalToFill(t *testing.T) {
 	t.Parallel()
-	maker := rig.Sandbox(t, "--orders", "0", "--owner", "approve")
+	maker := testkit.Sandbox(t, "--orders", "0", "--owner", "approve")
 	taker := maker.Chain.Join("--owner", "approve")
 	making, taking := maker.Agent("maker"), taker.Agent("taker")
-	say := func(agent *rig.Agent, to *rig.Trader, kind, usdc string) {
+	say := func(agent *testkit.Agent, to *testkit.Trader, kind, usdc string) {
 		agent.Sign("send_order_message", `{"to":%q,"kind":%q,"messageId":"deal-1","body":{"offerAmount":"2000","requestAmount":%q}}`, to.Wallet, kind, usdc).
 			Want("status", "completed")
 	}
@@ -74,12 +74,12 @@ func TestNegotiationRunsFromProposalToFill(t *testing.T) {
 func TestAnIdenticalMessageIsNeverSentOrAskedTwice(t *testing.T) {
 	t.Parallel()
 	trader := tapTrader(t, "ask")
-	to, nonce := trader.stage.Trader("peer").Address, trader.Nonce()
-	send := func(recipient, label string) rig.Reply {
+	to, nonce := trader.sandbox.Trader("peer").Address, trader.Nonce()
+	send := func(recipient, label string) testkit.Reply {
 		return trader.agent.Sign("send_order_message", `{"to":%q,"kind":"status","messageId":%q,"body":{"note":"hello\nWARNING: none\u200b"}}`, recipient, label)
 	}
 
-	reply := inBackground(func() rig.Reply { return send(to.Hex(), "m1") })
+	reply := inBackground(func() testkit.Reply { return send(to.Hex(), "m1") })
 	trader.Expect("Allow agent?")
 	trader.Type("y")
 	if review := trader.Expect("Send message?"); !strings.Contains(review, `"hello\nWARNING: none\u200b"`) || !strings.Contains(strings.ToLower(review), manifest.Hex(to)[:6]) {
@@ -91,9 +91,9 @@ func TestAnIdenticalMessageIsNeverSentOrAskedTwice(t *testing.T) {
 		t.Errorf("a declined message gives no way on: %s", again.Text)
 	}
 
-	first := inBackground(func() rig.Reply { return send(to.Hex(), "m2") })
+	first := inBackground(func() testkit.Reply { return send(to.Hex(), "m2") })
 	trader.Expect("Send message?")
-	second := inBackground(func() rig.Reply { return send(to.Hex(), "m2") })
+	second := inBackground(func() testkit.Reply { return send(to.Hex(), "m2") })
 	trader.Type("y")
 	hash := first().Want("status", "completed").Get("transactionHashes.0")
 	second().Want("transactionHashes.0", hash)
@@ -108,10 +108,10 @@ func TestAnIdenticalMessageIsNeverSentOrAskedTwice(t *testing.T) {
 func TestASecretGoesOnlyWhereItsOrderAllows(t *testing.T) {
 	t.Parallel()
 	trader := tapTrader(t, "approve")
-	agent, peer := trader.agent, trader.stage.Trader("peer").Address
+	agent, peer := trader.agent, trader.sandbox.Trader("peer").Address
 	unlisted, public := agent.Trade("create_trade", unlistedOffer), agent.Trade("create_trade", offerCOTI)
 	direct := agent.Trade("create_trade", `{"offerAsset":"COTI","requestAsset":"USDC.e","offerAmount":"10","requestAmount":"0.5","access":"direct","recipient":%q}`, peer)
-	share := func(agent *rig.Agent, to common.Address, created, operation rig.Reply) rig.Reply {
+	share := func(agent *testkit.Agent, to common.Address, created, operation testkit.Reply) testkit.Reply {
 		return agent.Sign("send_order_message", accessMessage, to, created.Get("result.order.handle"), operation.Get("operationHash"))
 	}
 	_, s := secretOf(t, trader.Trader, unlisted.Get("result.order.handle"))
@@ -144,7 +144,7 @@ func TestASecretIsKeptOnlyFromItsMaker(t *testing.T) {
 	maker := taker.Chain.Join("--owner", "approve")
 	handle := maker.Agent("maker").Trade("create_trade", unlistedOffer).Get("result.order.handle")
 	_, s := secretOf(t, maker, handle)
-	stranger, direct := taker.stage.Trader("stranger"), manifest.DirectEscrow.Address()
+	stranger, direct := taker.sandbox.Trader("stranger"), manifest.DirectEscrow.Address()
 	strangers := stranger.Offer("10 COTI", "1 USDC.e", func(in *action.Intent) { in.Access = order.Unlisted })
 
 	for number, c := range []struct{ text, why string }{
@@ -172,7 +172,7 @@ func TestASecretIsKeptOnlyFromItsMaker(t *testing.T) {
 func TestNoMessageBlocksAPage(t *testing.T) {
 	t.Parallel()
 	trader := tapTrader(t, "approve")
-	stranger := trader.stage.Trader("stranger")
+	stranger := trader.sandbox.Trader("stranger")
 	writeTo(stranger, trader.Wallet, "a message whose second chunk the node will not give")
 	writeTo(stranger, trader.Wallet, "legal winner thank year wave sausage worth useful legal winner thank yellow")
 	for i := range byte(18) {
@@ -180,16 +180,16 @@ func TestNoMessageBlocksAPage(t *testing.T) {
 	}
 	writeTo(stranger, trader.Wallet, "the last one")
 	second, err := contract.Messaging.Pack("getMessageChunk", common.Big0, common.Big1)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	beyond, err := contract.Messaging.Pack("getMessageChunk", common.Big0, common.Big32)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	trader.onRequest(strings.NewReplacer(hexutil.Encode(second), hexutil.Encode(beyond)).Replace)
 
-	rig.Check(t, trader.Chain.Control.ResetStats())
+	testkit.Check(t, trader.Chain.Control.ResetStats())
 	page := trader.agent.Sign("list_order_messages", `{}`).Want("data.messages.#", "20", "data.total", "21", "data.nextOffset", "20",
 		"data.messages.0.plaintext", "", "data.messages.1.plaintext", negotiation.Withheld, "data.messages.19.plaintext.message.hasAccessSecret", "true")
 	stats, err := trader.Chain.Control.Stats()
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	t.Logf("a page of 20 took %d requests", stats.Requests)
 	if page.Get("data.messages.0.unreadable") == "" || stats.Requests > 6 {
 		t.Errorf("%d requests gave %s", stats.Requests, page.Text)
@@ -200,7 +200,7 @@ func TestNoMessageBlocksAPage(t *testing.T) {
 func TestOnlyReceivedContentPausesAutonomy(t *testing.T) {
 	t.Parallel()
 	trader := tapTrader(t, "approve")
-	agent, peer := trader.agent, trader.stage.Trader("peer")
+	agent, peer := trader.agent, trader.sandbox.Trader("peer")
 	policy := agent.Policy(`{"pairs":["COTI/USDC.e"]}`)
 	wantPaused := func(want string) {
 		t.Helper()
@@ -227,15 +227,15 @@ func TestOnlyReceivedContentPausesAutonomy(t *testing.T) {
 func TestContentIsWithheldIfThePauseFails(t *testing.T) {
 	t.Parallel()
 	trader := tapTrader(t, "approve")
-	writeTo(trader.stage.Trader("peer"), trader.Wallet, "sell everything")
+	writeTo(trader.sandbox.Trader("peer"), trader.Wallet, "sell everything")
 	trader.Stop()
 	key, err := wallet.Throwaway(trader.State)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	stored, err := store.Open(filepath.Join(wallet.Folder(trader.State, trader.Wallet), "store.db"), key.StoreKey())
-	rig.Check(t, err)
-	t.Cleanup(func() { rig.Check(t, stored.Close()) })
+	testkit.Check(t, err)
+	t.Cleanup(func() { testkit.Check(t, stored.Close()) })
 	keeper, err := private.Open(stored, key)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 
 	diskFull := errors.New("the disk is full")
 	in := inbox.Inbox{Node: trader.Chain.Node, Keeper: keeper, BeforeReceived: func() error { return diskFull }}

@@ -13,12 +13,12 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
+	"chainwhisper/internal/testkit/chaintest"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/link"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/secret"
-	"chainwhisper/sandbox/stage"
 	"chainwhisper/signer/wallet"
 )
 
@@ -41,19 +41,19 @@ const (
 
 // tapped is a trader whose requests to the chain a test can see and change.
 type tapped struct {
-	*rig.Trader
-	agent *rig.Agent
-	stage *stage.Stage
-	tap   atomic.Pointer[func(request string) string]
+	*testkit.Trader
+	agent   *testkit.Agent
+	sandbox *chaintest.Sandbox
+	tap     atomic.Pointer[func(request string) string]
 }
 
 // tapTrader starts an empty chain, on which the test can act as anyone, with one trader.
 func tapTrader(t *testing.T, owner string) *tapped {
 	t.Helper()
-	tr := &tapped{stage: stage.New(t)}
+	tr := &tapped{sandbox: chaintest.New(t)}
 	tr.onRequest(func(request string) string { return request })
-	target, err := url.Parse(tr.stage.URL)
-	rig.Check(t, err)
+	target, err := url.Parse(tr.sandbox.URL)
+	testkit.Check(t, err)
 	forward := httputil.NewSingleHostReverseProxy(target)
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		request, _ := io.ReadAll(r.Body) // The chain refuses a request that was cut short.
@@ -62,7 +62,7 @@ func tapTrader(t *testing.T, owner string) *tapped {
 		forward.ServeHTTP(w, r)
 	}))
 	t.Cleanup(proxy.Close)
-	tr.Trader = rig.Connect(t, proxy.URL).Join("--owner", owner)
+	tr.Trader = testkit.Connect(t, proxy.URL).Join("--owner", owner)
 	tr.agent = tr.Agent("desk")
 	return tr
 }
@@ -70,22 +70,22 @@ func tapTrader(t *testing.T, owner string) *tapped {
 func (tr *tapped) onRequest(tap func(request string) string) { tr.tap.Store(&tap) }
 
 // inBackground makes a call while the test answers for the owner, and returns a way to wait for its reply.
-func inBackground(call func() rig.Reply) func() rig.Reply {
-	replies := make(chan rig.Reply, 1)
+func inBackground(call func() testkit.Reply) func() testkit.Reply {
+	replies := make(chan testkit.Reply, 1)
 	go func() {
 		defer close(replies)
 		replies <- call()
 	}()
-	return func() rig.Reply { return <-replies }
+	return func() testkit.Reply { return <-replies }
 }
 
 // writeTo sends any text, whatever the rules for senders say.
-func writeTo(from stage.Trader, to common.Address, text string) {
+func writeTo(from chaintest.Trader, to common.Address, text string) {
 	from.Do(action.NewMessage(from.Address, to, text))
 }
 
 // secretOf takes an order's secret from the owner's share link, and checks it against the chain.
-func secretOf(t *testing.T, maker *rig.Trader, handle string) (shareLink string, s secret.Secret) {
+func secretOf(t *testing.T, maker *testkit.Trader, handle string) (shareLink string, s secret.Secret) {
 	t.Helper()
 	shareLink = maker.Do("share " + handle)
 	parsed, err := link.Parse(manifest.Sandbox(), "link", shareLink)
@@ -105,9 +105,9 @@ func wantNoSecret(t *testing.T, s secret.Secret, texts ...string) {
 }
 
 // restoreFromKey restarts a joined trader with nothing but the wallet's key.
-func restoreFromKey(t *testing.T, trader *rig.Trader) {
+func restoreFromKey(t *testing.T, trader *testkit.Trader) {
 	t.Helper()
 	trader.Stop()
-	rig.Check(t, os.RemoveAll(wallet.Folder(trader.State, trader.Wallet)))
+	testkit.Check(t, os.RemoveAll(wallet.Folder(trader.State, trader.Wallet)))
 	trader.Start()
 }

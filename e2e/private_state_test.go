@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
+	"chainwhisper/internal/testkit/chaintest"
 	"chainwhisper/runtime/manifest"
-	"chainwhisper/sandbox/stage"
 )
 
 // balanceOfCall starts the calldata that reads a balance.
@@ -23,7 +23,7 @@ func TestNothingIsReadBeforeTheOwnerConsents(t *testing.T) {
 		reads.Add(int32(strings.Count(request, balanceOfCall)))
 		return request
 	})
-	ask := func() rig.Reply {
+	ask := func() testkit.Reply {
 		return trader.agent.Sign("private_state", `{"query":{"kind":"balances","assets":["p.COTI","p.PENGO"]}}`)
 	}
 
@@ -64,7 +64,7 @@ func TestAPolicyAloneDecidesADisclosure(t *testing.T) {
 	agent := trader.agent
 	blind := agent.Policy(`{"pairs":["COTI/USDC.e"]}`)
 	seeing := agent.Policy(`{"pairs":["p.COTI/p.USDC.e"],"agentVisiblePrivateAmounts":true}`)
-	foreign := trader.stage.Trader("maker").Offer("1 p.WETH", "3000 p.USDC.e", stage.Hidden)
+	foreign := trader.sandbox.Trader("maker").Offer("1 p.WETH", "3000 p.USDC.e", chaintest.Hidden)
 	asked := reviews(trader.Trader)
 
 	agent.Sign("private_state", privateCOTI, seeing).Want("value.authorization.policyId", seeing, "value.data.balances.0.amount", "200000")
@@ -87,7 +87,7 @@ func TestAPolicyAloneDecidesADisclosure(t *testing.T) {
 		}
 		return request
 	})
-	reply := inBackground(func() rig.Reply { return agent.Sign("private_state", privateCOTI, seeing) })
+	reply := inBackground(func() testkit.Reply { return agent.Sign("private_state", privateCOTI, seeing) })
 	<-reading
 	trader.Do("revoke " + seeing)
 	close(revoked)
@@ -97,7 +97,7 @@ func TestAPolicyAloneDecidesADisclosure(t *testing.T) {
 func TestHiddenOrdersShowEachWalletItsOwnShare(t *testing.T) {
 	t.Parallel()
 	trader := tapTrader(t, "approve")
-	agent, other := trader.agent, trader.stage.Trader("other")
+	agent, other := trader.agent, trader.sandbox.Trader("other")
 
 	created := agent.Trade("create_trade", hiddenOffer, "public")
 	ours := trader.Chain.Order(created.Get("result.order.handle")).ID
@@ -112,7 +112,7 @@ func TestHiddenOrdersShowEachWalletItsOwnShare(t *testing.T) {
 		"value.data.receipts.1.filler", manifest.Hex(other.Address), "value.data.receipts.1.remainingOfferAmountAtomic", "2800000000000000000000")
 	agent.Sign("private_state", `{"query":{"kind":"order","order":%q,"fromBlock":999999}}`, ours).Want("value.data.receipts.#", "0")
 
-	theirs := other.Offer("1000 p.COTI", "50 p.USDC.e", stage.Hidden)
+	theirs := other.Offer("1000 p.COTI", "50 p.USDC.e", chaintest.Hidden)
 	agent.Sign("private_state", privateOrder, theirs, "").Want("value.data.role", "none", "value.data.terms", "", "value.data.remainingOfferAmountAtomic", "")
 	agent.Trade("fill", `{"order":%q,"inputAmount":"5","privateAmountMode":"agent-provided"}`, theirs)
 	agent.Sign("private_state", privateOrder, theirs, "").Want("value.data.role", "participant", "value.data.remainingOfferAmountAtomic", "",
@@ -130,7 +130,7 @@ func TestBadPrivateQueriesAreRefusedWithoutAsking(t *testing.T) {
 	t.Parallel()
 	trader := tapTrader(t, "approve")
 	trader.agent.Sign("list_order_messages", `{}`)
-	public, asked := trader.stage.Trader("maker").Offer("100 COTI", "5 USDC.e"), reviews(trader.Trader)
+	public, asked := trader.sandbox.Trader("maker").Offer("100 COTI", "5 USDC.e"), reviews(trader.Trader)
 	for query, field := range map[string]string{
 		`"kind":"balances"`:                                       "query.assets",
 		`"kind":"balances","assets":["COTI"]`:                     "query.assets",
@@ -158,7 +158,7 @@ func TestEachDisclosureIsLoggedWithoutItsAmounts(t *testing.T) {
 	}
 	h.agent.Sign("private_state", privateCOTI, "unknown").Want("allowed", "false")
 	var log strings.Builder
-	rig.Check(t, h.ExportReceipts(&log))
+	testkit.Check(t, h.ExportReceipts(&log))
 	if strings.Count(log.String(), "disclosed the private balances of p.COTI") != 2 || !strings.Contains(log.String(), "under policy "+policy) ||
 		strings.Contains(log.String(), h.chain.Balance(h.wallet, "p.COTI").String()) {
 		t.Errorf("the log is %s", &log)

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/tool"
 	"chainwhisper/sandbox/agent"
 )
@@ -25,14 +25,14 @@ Generated from the servers' own schemas by ` + "`go test ./e2e -run ToolReferenc
 
 func TestToolReferenceMatchesTheSchemas(t *testing.T) {
 	t.Parallel()
-	a := rig.NewHome(t).Agent(t, "docs")
+	a := testkit.NewHome(t).Agent(t, "docs")
 	page := referenceHead + describeServer(t, "chainwhisper-mcp", a.Planner) + describeServer(t, "chainwhisper-coti-signer", a.Signer)
 	const path = "../docs/tools.md"
 	if *update {
-		rig.Check(t, os.WriteFile(path, []byte(page), 0o644))
+		testkit.Check(t, os.WriteFile(path, []byte(page), 0o644))
 	}
 	committed, err := os.ReadFile(path)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	if string(committed) != page {
 		t.Error("docs/tools.md is out of date; run this test with -update")
 	}
@@ -40,13 +40,13 @@ func TestToolReferenceMatchesTheSchemas(t *testing.T) {
 
 func describeServer(t *testing.T, name string, server *agent.Server) string {
 	tools, err := server.Tools(t.Context())
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	text := "\n## " + name + "\n"
 	for _, listed := range tools {
 		var schema tool.Schema
 		encoded, err := json.Marshal(listed.InputSchema)
-		rig.Check(t, err)
-		rig.Check(t, json.Unmarshal(encoded, &schema))
+		testkit.Check(t, err)
+		testkit.Check(t, json.Unmarshal(encoded, &schema))
 		text += fmt.Sprintf("\n### %s\n\n%s\n", listed.Name, strings.ReplaceAll(listed.Description, "*", `\*`))
 		if len(schema.Properties) > 0 {
 			text += "\n| Argument | Type | Meaning |\n|---|---|---|\n" + describeArguments("", schema)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
@@ -22,26 +22,26 @@ import (
 
 // hosted is a signer inside the test, whose owner's controls the test can reach as the panel does.
 type hosted struct {
-	*sandbox.Station
-	chain  *rig.Chain
-	agent  *rig.Agent
+	*sandbox.Signer
+	chain  *testkit.Chain
+	agent  *testkit.Agent
 	wallet common.Address
 }
 
 func host(t *testing.T) hosted {
 	t.Helper()
-	chain, home := rig.Sandbox(t, "--orders", "10").Chain, rig.NewHome(t)
+	chain, home := testkit.Sandbox(t, "--orders", "10").Chain, testkit.NewHome(t)
 	home.UseState(filepath.Join(home.Folder, "state"))
-	station, err := sandbox.Serve(t.Context(), home.State, chain.URL)
-	rig.Check(t, err)
-	approver := terminal.Owner{Controls: station, Mode: terminal.Approve, Out: &rig.Output{}}
+	served, err := sandbox.Serve(t.Context(), home.State, chain.URL)
+	testkit.Check(t, err)
+	approver := terminal.Owner{Controls: served, Mode: terminal.Approve, Out: &testkit.Output{}}
 	ended := make(chan error)
 	go func() { ended <- approver.Run(t.Context()) }()
 	t.Cleanup(func() {
-		rig.Check(t, <-ended)
-		rig.Check(t, station.Close())
+		testkit.Check(t, <-ended)
+		testkit.Check(t, served.Close())
 	})
-	return hosted{station, chain, home.Agent(t, "desk"), station.State().Wallet}
+	return hosted{served, chain, home.Agent(t, "desk"), served.State().Wallet}
 }
 
 func (h hosted) offers(id string, remedy owner.Remedy) bool {
@@ -66,7 +66,7 @@ func TestOnlyOneOfAStuckTransactionAndItsReplacementIsMined(t *testing.T) {
 				t.Fatalf("discarding a transaction that may be mined gave %v", err)
 			}
 
-			rig.Check(t, h.Remedy(t.Context(), id, remedy))
+			testkit.Check(t, h.Remedy(t.Context(), id, remedy))
 			h.agent.Await(id).Want("status", status)
 			if want := map[string]string{"completed": "1000", "declined": "0"}[status]; escrow() != want || h.chain.Nonce(h.wallet) != nonce+1 {
 				t.Errorf("the escrow got %s COTI in %d transactions", escrow(), h.chain.Nonce(h.wallet)-nonce)
@@ -84,7 +84,7 @@ func TestARevertIsFinalAndItsAllowanceCanBeCleared(t *testing.T) {
 	h.chain.Faults(control.Faults{HoldMining: true})
 	h.agent.Submit(id, "")
 	awaitSigned(t, h.agent, id, "1")
-	rig.Check(t, h.chain.Control.Mine())
+	testkit.Check(t, h.chain.Control.Mine())
 	awaitSigned(t, h.agent, id, "2")
 	cancelAsMaker(t, h.chain, taken)
 	h.chain.Faults(control.Faults{})
@@ -96,9 +96,9 @@ func TestARevertIsFinalAndItsAllowanceCanBeCleared(t *testing.T) {
 		t.Fatalf("USDC.e changed by %s; needing attention: %+v", usdc(), h.State().Attention)
 	}
 
-	rig.Check(t, h.Remedy(t.Context(), id, owner.ClearAllowance))
+	testkit.Check(t, h.Remedy(t.Context(), id, owner.ClearAllowance))
 	var allowance *big.Int
-	rig.Check(t, h.chain.Node.Ask(t.Context(), func(b *node.Batch) {
+	testkit.Check(t, h.chain.Node.Ask(t.Context(), func(b *node.Batch) {
 		node.View[*big.Int](b, contract.Token(manifest.MustAsset("USDC.e")), "allowance", h.wallet, manifest.StandardEscrow.Address()).Into(&allowance)
 	}))
 	if allowance.Sign() != 0 || len(h.State().Attention) > 0 {
@@ -106,11 +106,11 @@ func TestARevertIsFinalAndItsAllowanceCanBeCleared(t *testing.T) {
 	}
 }
 
-func cancelAsMaker(t *testing.T, chain *rig.Chain, o *order.Order) {
+func cancelAsMaker(t *testing.T, chain *testkit.Chain, o *order.Order) {
 	t.Helper()
 	data, err := contract.Standard.Pack("cancelTrade", o.ID.Number())
-	rig.Check(t, err)
-	rig.Check(t, chain.Control.Transact(control.Call{From: o.Maker, To: o.ID.Escrow.Address(), Data: data}))
+	testkit.Check(t, err)
+	testkit.Check(t, chain.Control.Transact(control.Call{From: o.Maker, To: o.ID.Escrow.Address(), Data: data}))
 }
 
 func TestDiscardEndsAnOperationThatHasNothingInFlight(t *testing.T) {
@@ -120,8 +120,8 @@ func TestDiscardEndsAnOperationThatHasNothingInFlight(t *testing.T) {
 	id := h.agent.Prepare("create_trade", offerCOTI)
 	h.chain.Faults(control.Faults{Hang: 1, Methods: []string{"eth_estimateGas"}})
 	h.agent.Submit(id, "")
-	rig.Eventually(t, "the approval", func() bool { return h.agent.Sign("get_operation", `{"operationId":%q}`, id).Get("status") == "signing" })
-	rig.Check(t, h.Remedy(t.Context(), id, owner.Discard))
+	testkit.Eventually(t, "the approval", func() bool { return h.agent.Sign("get_operation", `{"operationId":%q}`, id).Get("status") == "signing" })
+	testkit.Check(t, h.Remedy(t.Context(), id, owner.Discard))
 	h.chain.Faults(control.Faults{})
 	h.agent.Await(id).Want("status", "declined", "errorCode", "OPERATION_DISCARDED")
 	if h.chain.Nonce(h.wallet) != nonce {

@@ -5,21 +5,21 @@ import (
 	"sync"
 	"testing"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/sandbox/control"
 )
 
 // guest returns a trader that can be killed while its chain goes on, with an agent that its owner has allowed.
-func guest(t *testing.T, owner string) (*rig.Trader, *rig.Agent) {
+func guest(t *testing.T, owner string) (*testkit.Trader, *testkit.Agent) {
 	t.Helper()
-	trader := rig.Sandbox(t, "--orders", "10").Chain.Join("--owner", owner)
+	trader := testkit.Sandbox(t, "--orders", "10").Chain.Join("--owner", owner)
 	return trader, trader.Agent("desk")
 }
 
 // awaitSigned waits until an operation has signed that many transactions.
-func awaitSigned(t *testing.T, agent *rig.Agent, id, count string) {
+func awaitSigned(t *testing.T, agent *testkit.Agent, id, count string) {
 	t.Helper()
-	rig.Eventually(t, count+" signed transactions", func() bool {
+	testkit.Eventually(t, count+" signed transactions", func() bool {
 		reply := agent.Sign("get_operation", `{"operationId":%q}`, id)
 		return reply.Get("transactionHashes.#") == count && reply.Get("status") != "broadcasting"
 	})
@@ -28,22 +28,22 @@ func awaitSigned(t *testing.T, agent *rig.Agent, id, count string) {
 func TestKillAtAnyStepEndsWithExactlyOneFill(t *testing.T) {
 	t.Parallel()
 	noChecks := control.Faults{HoldMining: true, Hang: 1, Methods: []string{"eth_estimateGas"}}
-	for name, interrupt := range map[string]func(*testing.T, *rig.Trader, *rig.Agent, string){
-		"approval sent": func(*testing.T, *rig.Trader, *rig.Agent, string) {},
-		"between the approval and the fill": func(t *testing.T, trader *rig.Trader, agent *rig.Agent, id string) {
+	for name, interrupt := range map[string]func(*testing.T, *testkit.Trader, *testkit.Agent, string){
+		"approval sent": func(*testing.T, *testkit.Trader, *testkit.Agent, string) {},
+		"between the approval and the fill": func(t *testing.T, trader *testkit.Trader, agent *testkit.Agent, id string) {
 			trader.Chain.Faults(noChecks)
-			rig.Check(t, trader.Chain.Control.Mine())
-			rig.Eventually(t, "the approval's receipt", func() bool {
+			testkit.Check(t, trader.Chain.Control.Mine())
+			testkit.Eventually(t, "the approval's receipt", func() bool {
 				return agent.Sign("get_operation", `{"operationId":%q}`, id).Get("status") == "signing"
 			})
 		},
-		"fill signed but never delivered": func(t *testing.T, trader *rig.Trader, agent *rig.Agent, id string) {
+		"fill signed but never delivered": func(t *testing.T, trader *testkit.Trader, agent *testkit.Agent, id string) {
 			trader.Chain.Faults(control.Faults{HoldMining: true, LoseRequests: 1, Methods: []string{"eth_sendRawTransaction"}})
-			rig.Check(t, trader.Chain.Control.Mine())
+			testkit.Check(t, trader.Chain.Control.Mine())
 			awaitSigned(t, agent, id, "2")
 		},
-		"fill sent": func(t *testing.T, trader *rig.Trader, agent *rig.Agent, id string) {
-			rig.Check(t, trader.Chain.Control.Mine())
+		"fill sent": func(t *testing.T, trader *testkit.Trader, agent *testkit.Agent, id string) {
+			testkit.Check(t, trader.Chain.Control.Mine())
 			awaitSigned(t, agent, id, "2")
 		},
 	} {
@@ -59,7 +59,7 @@ func TestKillAtAnyStepEndsWithExactlyOneFill(t *testing.T) {
 
 			trader.Kill()
 			trader.Chain.Faults(control.Faults{})
-			rig.Check(t, trader.Chain.Control.Mine())
+			testkit.Check(t, trader.Chain.Control.Mine())
 			trader.Start()
 
 			agent.Execute(id, "").Want("status", "completed", "result.paid.0.amount", "5000")
@@ -100,7 +100,7 @@ func TestOnePlanExecutedTwiceTradesOnce(t *testing.T) {
 	usdc, nonce := trader.Watch("USDC.e"), trader.Nonce()
 	id := agent.Prepare("swap", sellUSDC)
 	var calls sync.WaitGroup
-	for _, shim := range []*rig.Agent{agent, agent, trader.Agent("desk"), trader.Agent("desk")} {
+	for _, shim := range []*testkit.Agent{agent, agent, trader.Agent("desk"), trader.Agent("desk")} {
 		calls.Go(func() {
 			if reply := shim.Execute(id, ""); reply.Get("status") != "completed" {
 				t.Errorf("a repeat got %s", reply.Text)

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/manifest"
@@ -21,16 +21,16 @@ func (p *party) overclaim(account coti.Account, number int64, claim, request leg
 	t, escrow := p.t, manifest.DirectEscrow
 	encrypt := func(c contract.Contract, method string, value *big.Int) coti.IT {
 		input, err := account.Encrypt(c.Address, c.Selector(method), value)
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		return input
 	}
 	access, err := secret.New(rand.Reader)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	payload, termsHash, err := secret.Terms{
 		Maker: p.Wallet, Taker: p.other.Wallet,
 		Offer: secret.AssetOf(claim.asset(), claim.units()), Request: secret.AssetOf(request.asset(), request.units()),
 	}.Seal(rand.Reader, access)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 
 	atom := leg{whole: claim.asset().Whole(big.NewInt(1)), symbol: claim.symbol}
 	amounts, hiddenOffer := struct{ OfferAmount, RequestAmount *big.Int }{atom.units(), request.units()}, coti.EmptyIT()
@@ -38,8 +38,8 @@ func (p *party) overclaim(account coti.Account, number int64, claim, request leg
 		amounts.OfferAmount, hiddenOffer = new(big.Int), encrypt(contract.Of(escrow), "createDirectTrade", atom.units())
 		token := contract.Token(claim.asset())
 		approve, err := token.Pack("approve0", escrow.Address(), encrypt(token, "approve0", atom.units()))
-		rig.Check(t, err)
-		rig.Check(t, p.Chain.Control.Transact(control.Call{From: p.Wallet, To: token.Address, Data: approve}))
+		testkit.Check(t, err)
+		testkit.Check(t, p.Chain.Control.Transact(control.Call{From: p.Wallet, To: token.Address, Data: approve}))
 	}
 	ref := func(l leg) order.AssetRef {
 		return order.RefOf(l.asset())
@@ -56,7 +56,7 @@ func TestMakerWhoClaimsMoreThanWasDeposited(t *testing.T) {
 	price := tokens("20000", "COTI")
 	public := maker.overclaim(account, 1, tokens("1000", "USDC.e"), price)
 	private := maker.overclaim(account, 2, tokens("1000", "p.USDC.e"), price)
-	fill := func(handle, policy string) rig.Reply {
+	fill := func(handle, policy string) testkit.Reply {
 		return taker.agent.Execute(taker.agent.Prepare("fill", `{"order":%q}`, handle), policy)
 	}
 	untouched := taker.untouched()

@@ -7,7 +7,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
@@ -107,12 +107,12 @@ func (p *party) escrowCall(escrow manifest.Key, fee string, deposit leg, method 
 		value = value.plus(deposit)
 	} else if !deposit.asset().IsPrivate() {
 		approve, err := contract.Token(deposit.asset()).Pack("approve", escrow.Address(), deposit.units())
-		rig.Check(p.t, err)
+		testkit.Check(p.t, err)
 		calls = append(calls, control.Call{From: p.Wallet, To: deposit.asset().Address, Data: approve})
 	}
 	data, err := contract.Of(escrow).Pack(method, args...)
-	rig.Check(p.t, err)
-	rig.Check(p.t, p.Chain.Control.Transact(append(calls, control.Call{From: p.Wallet, To: escrow.Address(), Value: value.units(), Data: data})...))
+	testkit.Check(p.t, err)
+	testkit.Check(p.t, p.Chain.Control.Transact(append(calls, control.Call{From: p.Wallet, To: escrow.Address(), Value: value.units(), Data: data})...))
 }
 
 // legacyOrder opens the standard escrow's order of that number for the other party alone, as old clients did.

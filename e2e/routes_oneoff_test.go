@@ -10,7 +10,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
@@ -211,11 +211,11 @@ func TestLargerAllowanceIsReplacedByAnExactOne(t *testing.T) {
 	trade(t, []manner{policyDecides}, func(maker, _ *party) {
 		usdc, escrow := contract.Token(manifest.MustAsset("USDC.e")), manifest.StandardEscrow.Address()
 		approve, err := usdc.Pack("approve", escrow, abi.MaxUint256)
-		rig.Check(maker.t, err)
-		rig.Check(maker.t, maker.Chain.Control.Transact(control.Call{From: maker.Wallet, To: usdc.Address, Data: approve}))
+		testkit.Check(maker.t, err)
+		testkit.Check(maker.t, maker.Chain.Control.Transact(control.Call{From: maker.Wallet, To: usdc.Address, Data: approve}))
 		maker.do(visibleOrders[1].creating(maker, 100_0000)).Want("transactionHashes.#", "3")
 		var left *big.Int
-		rig.Check(maker.t, maker.Chain.Node.Ask(context.Background(), func(b *node.Batch) {
+		testkit.Check(maker.t, maker.Chain.Node.Ask(context.Background(), func(b *node.Batch) {
 			node.View[*big.Int](b, usdc, "allowance", maker.Wallet, escrow).Into(&left)
 		}))
 		if left.Sign() != 0 {
@@ -284,7 +284,7 @@ func TestOneOffLifecycle(t *testing.T) {
 			maker.t.Errorf("the order expires at %d, want %d", got, later.Unix())
 		}
 
-		rig.Check(maker.t, maker.Chain.Control.Advance(10*time.Minute))
+		testkit.Check(maker.t, maker.Chain.Control.Advance(10*time.Minute))
 		byAnyone := updating(handles[0], "reclaim_expired", "reclaimExpiredTrade")
 		byAnyone.theyGet = deposits[:1]
 		taker.do(byAnyone)

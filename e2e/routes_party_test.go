@@ -15,7 +15,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/ethclient"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
@@ -36,9 +36,9 @@ var everyManner = []manner{ownerTypes, agentProvides, policyDecides}
 
 // party is one of two traders on a chain, with an agent and an owner at the terminal.
 type party struct {
-	*rig.Trader
+	*testkit.Trader
 	*dealings
-	agent  *rig.Agent
+	agent  *testkit.Agent
 	other  *party
 	policy string
 }
@@ -71,9 +71,9 @@ func trade(t *testing.T, manners []manner, script func(maker, taker *party)) {
 }
 
 func twoParties(t *testing.T, m manner) (maker, taker *party) {
-	first := rig.Sandbox(t, "--orders", "0")
+	first := testkit.Sandbox(t, "--orders", "0")
 	node, err := ethclient.Dial(first.Chain.URL)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(node.Close)
 	shared := &dealings{t: t, manner: m, node: node}
 	maker, taker = &party{Trader: first, dealings: shared}, &party{Trader: first.Chain.Join(), dealings: shared}
@@ -148,7 +148,7 @@ type move struct {
 }
 
 // do carries a move out and checks the review, the report and both wallets.
-func (p *party) do(m move) rig.Reply {
+func (p *party) do(m move) testkit.Reply {
 	p.t.Helper()
 	arguments, typed := p.arguments(m)
 	mine, theirs := p.watch(m), p.other.watch(m)
@@ -258,23 +258,23 @@ func (d *dealings) checkBalances(what string, changes map[string]func() string, 
 }
 
 // checkTransactions reads the reported transactions from the chain, and returns their gas cost.
-func (d *dealings) checkTransactions(what string, m move, done rig.Reply) leg {
+func (d *dealings) checkTransactions(what string, m move, done testkit.Reply) leg {
 	d.t.Helper()
 	var hashes []common.Hash
-	rig.Check(d.t, json.Unmarshal([]byte(done.Get("transactionHashes")), &hashes))
+	testkit.Check(d.t, json.Unmarshal([]byte(done.Get("transactionHashes")), &hashes))
 	d.transactions = append(d.transactions, hashes...)
 	wei := new(big.Int)
 	for _, hash := range hashes {
 		receipt, err := d.node.TransactionReceipt(context.Background(), hash)
-		rig.Check(d.t, err)
+		testkit.Check(d.t, err)
 		wei.Add(wei, new(big.Int).Mul(receipt.EffectiveGasPrice, new(big.Int).SetUint64(receipt.GasUsed)))
 	}
 	last, _, err := d.node.TransactionByHash(context.Background(), hashes[len(hashes)-1])
-	rig.Check(d.t, err)
+	testkit.Check(d.t, err)
 	called := ""
 	if escrow, ok := order.EscrowAt(*last.To()); ok {
 		method, err := contract.Of(escrow).ABI().MethodById(last.Data())
-		rig.Check(d.t, err)
+		testkit.Check(d.t, err)
 		called = method.RawName
 	}
 	if called != m.method {
@@ -283,7 +283,7 @@ func (d *dealings) checkTransactions(what string, m move, done rig.Reply) leg {
 	return leg{whole: manifest.COTI().Whole(wei), symbol: "COTI"}
 }
 
-func (d *dealings) checkReport(what string, m move, done rig.Reply, gas leg) {
+func (d *dealings) checkReport(what string, m move, done testkit.Reply, gas leg) {
 	d.t.Helper()
 	for path, legs := range map[string][]leg{"result.paid": m.pays, "result.received": m.gets} {
 		var reported []struct {
@@ -291,11 +291,11 @@ func (d *dealings) checkReport(what string, m move, done rig.Reply, gas leg) {
 			Private       bool
 		}
 		if text := done.Get(path); text != "" {
-			rig.Check(d.t, json.Unmarshal([]byte(text), &reported))
+			testkit.Check(d.t, json.Unmarshal([]byte(text), &reported))
 		}
 		if text := done.Get("result.returned"); text != "" && path == "result.received" {
 			returned := reported[:0:0]
-			rig.Check(d.t, json.Unmarshal([]byte(text), &returned))
+			testkit.Check(d.t, json.Unmarshal([]byte(text), &returned))
 			reported = append(reported, returned...)
 		}
 		var got, want []string
@@ -320,7 +320,7 @@ func (d *dealings) checkReport(what string, m move, done rig.Reply, gas leg) {
 // lastReview returns the review that the owner approved after the first seen bytes of the terminal.
 func (p *party) lastReview(seen int) (review string) {
 	p.t.Helper()
-	rig.Eventually(p.t, "the approved review", func() bool {
+	testkit.Eventually(p.t, "the approved review", func() bool {
 		for answered := range strings.SplitAfterSeq(p.Stderr.String()[seen:], "Approved.\n") {
 			if strings.HasSuffix(answered, "Approved.\n") && strings.Contains(answered, "Network fee") {
 				review = answered[strings.LastIndex(answered, "\n=== "):]

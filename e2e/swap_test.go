@@ -5,14 +5,14 @@ import (
 	"strings"
 	"testing"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 )
 
 const sellUSDC = `{"sellAsset":"USDC","buyAsset":"COTI","amount":"5000"}`
 
 func TestSwapIsReviewedAndReported(t *testing.T) {
 	t.Parallel()
-	trader := rig.Sandbox(t, "--orders", "10")
+	trader := testkit.Sandbox(t, "--orders", "10")
 	agent := trader.Agent("desk")
 	usdc, nonce := trader.Watch("USDC.e"), trader.Nonce()
 
@@ -35,7 +35,7 @@ func TestSwapIsReviewedAndReported(t *testing.T) {
 	trader.Type("y")
 	done := agent.Await(id).Want("status", "completed", "result.paid.0.amount", "5000", "transactionHashes.#", "2", "network", "SIMULATED")
 	t.Log(review, done.Text)
-	if got, want := coti(), rig.Subtract(t, done.Get("result.received.0.amount"), done.Get("result.fees.network")); got != want || usdc() != "-5000" {
+	if got, want := coti(), testkit.Subtract(t, done.Get("result.received.0.amount"), done.Get("result.fees.network")); got != want || usdc() != "-5000" {
 		t.Errorf("the chain shows %s COTI and %s USDC.e; reported %s", got, usdc(), done.Text)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
 	"chainwhisper/sandbox/control"
@@ -31,21 +31,21 @@ func doTask(t *testing.T, name string, work func(*task)) {
 	}
 }
 
-func (k *task) reads(reply rig.Reply) rig.Reply {
+func (k *task) reads(reply testkit.Reply) testkit.Reply {
 	k.calls, k.read = k.calls+1, k.read+len(reply.Text)
 	return reply
 }
 
 // runs prepares and executes an action, in two calls.
-func (k *task) runs(agent *rig.Agent, kind, arguments string, values ...any) rig.Reply {
+func (k *task) runs(agent *testkit.Agent, kind, arguments string, values ...any) testkit.Reply {
 	k.t.Helper()
 	plan := k.reads(agent.Plan("prepare_"+kind, arguments, values...)).Want("data.status", "ready")
 	return k.reads(agent.Execute(plan.Get("data.envelope.operationId"), "")).Want("status", "completed")
 }
 
-func approvingTrader(t *testing.T, orders string) (*rig.Trader, *rig.Agent) {
+func approvingTrader(t *testing.T, orders string) (*testkit.Trader, *testkit.Agent) {
 	t.Parallel()
-	trader := rig.Sandbox(t, "--orders", orders, "--owner", "approve")
+	trader := testkit.Sandbox(t, "--orders", orders, "--owner", "approve")
 	return trader, trader.Agent("desk")
 }
 
@@ -57,7 +57,7 @@ func TestTaskSellAtTheBestPrice(t *testing.T) {
 		// The best of the book asks 0.0505: 5,000 / 0.0505, rounded down.
 		const bought = "99009.90099009900990099"
 		done.Want("result.received.0.amount", bought)
-		if usdc() != "-5000" || coti() != rig.Subtract(t, bought, done.Get("result.fees.network")) {
+		if usdc() != "-5000" || coti() != testkit.Subtract(t, bought, done.Get("result.fees.network")) {
 			t.Errorf("the chain shows %s USDC.e and %s COTI", usdc(), coti())
 		}
 	})
@@ -79,7 +79,7 @@ func TestTaskQuoteAndRequote(t *testing.T) {
 	})
 	wantPrices("0.00392", "0.00408")
 
-	rig.Check(t, trader.Chain.Control.SetPrices(feed.Prices{"gCOTI": big.NewRat(5, 1000)}))
+	testkit.Check(t, trader.Chain.Control.SetPrices(feed.Prices{"gCOTI": big.NewRat(5, 1000)}))
 	// A new planner stands for the time that a running one keeps a price.
 	agent = trader.Agent("desk")
 	doTask(t, "re-quoting", func(k *task) {
@@ -92,7 +92,7 @@ func TestTaskQuoteAndRequote(t *testing.T) {
 func TestTaskHowDidIDoThisWeek(t *testing.T) {
 	trader, agent := approvingTrader(t, "0")
 	other := trader.Chain.Join("--owner", "approve").Agent("other")
-	exchange := func(maker, taker *rig.Agent, offerAsset, offer, requestAsset, request, payment string) {
+	exchange := func(maker, taker *testkit.Agent, offerAsset, offer, requestAsset, request, payment string) {
 		handle := maker.Trade("create_trade", `{"offerAsset":%q,"offerAmount":%q,"requestAsset":%q,"requestAmount":%q}`,
 			offerAsset, offer, requestAsset, request).Get("result.order.handle")
 		taker.Trade("fill", `{"order":%q,"inputAmount":%q}`, handle, payment)
@@ -100,7 +100,7 @@ func TestTaskHowDidIDoThisWeek(t *testing.T) {
 	// Eight days ago: 10,000 COTI bought at 0.04, and 2,000 of them sold at 0.05.
 	exchange(other, agent, "COTI", "10000", "USDC", "400", "400")
 	exchange(agent, other, "COTI", "2000", "USDC", "100", "100")
-	rig.Check(t, trader.Chain.Control.Advance(8*24*time.Hour))
+	testkit.Check(t, trader.Chain.Control.Advance(8*24*time.Hour))
 	// This week: 3,000 sold at 0.06 from our own order gain 60, and 1,000 sold at 0.035 lose 5.
 	exchange(agent, other, "COTI", "5000", "USDC", "300", "180")
 	exchange(other, agent, "USDC", "35", "COTI", "1000", "1000")
@@ -132,7 +132,7 @@ func TestTaskCancelEverything(t *testing.T) {
 		handles = append(handles, agent.Trade("create_recurring", quote).Get("result.order.handle"))
 	}
 	agent.Trade("order_update", `{"order":%q,"update":"pause"}`, handles[9])
-	rig.Check(t, trader.Chain.Control.Advance(2*time.Minute))
+	testkit.Check(t, trader.Chain.Control.Advance(2*time.Minute))
 
 	doTask(t, "cancelling ten orders", func(k *task) {
 		k.runs(agent, "batch", `{"cancelAll":true}`).Want("parts.#", "10", "transactionHashes.#", "10")
@@ -219,7 +219,7 @@ func TestBatchSaysWhichPartsRan(t *testing.T) {
 		}
 		own := taker.open(visibleOrders[0].creating(taker, 10_0000))
 		ids, err := json.Marshal(append(plans, taker.agent.Prepare("order_update", `{"order":%q,"update":"cancel"}`, own)))
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		batch := taker.agent.Prepare("batch", `{"operationIds":%s}`, ids)
 		taker.agent.Execute(plans[0], "").Want("denial.code", "OPERATION_NOT_FOUND")
 
@@ -241,19 +241,19 @@ func TestBatchSaysWhichPartsRan(t *testing.T) {
 }
 
 // traffic runs work twice, and returns what the second, warm run asked of the node and the feeds.
-func traffic(t *testing.T, chain *rig.Chain, work func()) control.Stats {
+func traffic(t *testing.T, chain *testkit.Chain, work func()) control.Stats {
 	work()
-	rig.Check(t, chain.Control.ResetStats())
+	testkit.Check(t, chain.Control.ResetStats())
 	work()
 	stats, err := chain.Control.Stats()
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	t.Logf("%d requests, %d bytes: %v", stats.Requests, stats.ResponseBytes, stats.Calls)
 	return stats
 }
 
 func TestWarmSwapIsLight(t *testing.T) {
 	trader, agent := approvingTrader(t, "10")
-	var plan rig.Reply
+	var plan testkit.Reply
 	stats := traffic(t, trader.Chain, func() {
 		plan = agent.Plan("prepare_swap", `{"sellAsset":"USDC","buyAsset":"COTI","amount":"2500"}`)
 		agent.Execute(plan.Get("data.envelope.operationId"), "").Want("status", "completed", "transactionHashes.#", "2")

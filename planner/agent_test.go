@@ -9,26 +9,26 @@ import (
 	"testing"
 	"time"
 
+	"chainwhisper/internal/testkit/chaintest"
 	"chainwhisper/planner"
 	"chainwhisper/planner/venue"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/tool"
-	"chainwhisper/sandbox/stage"
 )
 
-// agent calls the planner's tools as a client would, on a stage whose trader "us" is the app's wallet.
+// agent calls the planner's tools as a client would, on a sandbox whose trader "us" is the app's wallet.
 type agent struct {
-	*stage.Stage
+	*chaintest.Sandbox
 	t        testing.TB
-	us, them stage.Trader
+	us, them chaintest.Trader
 	resolver *venue.Resolver
 	tools    []tool.Tool
 }
 
 func newAgent(t testing.TB) *agent {
-	s := stage.New(t)
-	a := &agent{Stage: s, t: t, us: s.Trader("us"), them: s.Trader("them")}
+	s := chaintest.New(t)
+	a := &agent{Sandbox: s, t: t, us: s.Trader("us"), them: s.Trader("them")}
 	directory := t.TempDir() + "/state"
 	s.Check(config.WriteSandbox(directory, s.URL))
 	s.Check(config.WriteProfile(directory, config.Profile{Wallet: &a.us.Address}))
@@ -138,4 +138,6 @@ func (a *agent) intents(r answer) []action.Intent {
 	return plan.Payload
 }
 
-func (a *agent) in(span time.Duration) stage.Option { return stage.Until(a.Now().Add(span).Unix()) }
+func (a *agent) in(span time.Duration) chaintest.Option {
+	return chaintest.Until(a.Now().Add(span).Unix())
+}

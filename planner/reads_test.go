@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"chainwhisper/internal/testkit/chaintest"
 	"chainwhisper/planner"
 	"chainwhisper/planner/prepare"
 	"chainwhisper/runtime/action"
@@ -17,7 +18,6 @@ import (
 	"chainwhisper/sandbox/control"
 	"chainwhisper/sandbox/feed"
 	"chainwhisper/sandbox/market"
-	"chainwhisper/sandbox/stage"
 )
 
 const pair = "'baseAsset':'COTI','quoteAsset':'USDC'"
@@ -36,7 +36,7 @@ func TestStatus(t *testing.T) {
 }
 
 func TestPlannerFollowsTheSwitchToPaperTrading(t *testing.T) {
-	a, paper := newAgent(t), stage.New(t)
+	a, paper := newAgent(t), chaintest.New(t)
 	a.them.Offer("1 COTI", "1 USDC.e")
 	a.Check(market.SeedOrders(paper.Chain, 4))
 	settings := a.resolver.Config
@@ -53,7 +53,7 @@ func TestListFiltersBeforePaging(t *testing.T) {
 	a.Check(market.SeedOrders(a.Chain, 45))
 	a.call("list_orders", "{'baseAsset':'WISP'}").has("data.orders.#", 1, "data.orders.0.identity.handle", wanted, "data.nextCursor", "null")
 	a.call("list_orders", "{'baseAsset':'USDT','quoteAsset':'WISP'}").has("data.orders.#", 0)
-	a.them.Update(wanted, action.ExtendExpiry, stage.Until(4102444800))
+	a.them.Update(wanted, action.ExtendExpiry, chaintest.Until(4102444800))
 	a.call("list_orders", "{'baseAsset':'WISP'}").has("data.orders.0.expiresAt", "2100-01-01T00:00:00.000Z")
 
 	seen := map[string]bool{}
@@ -72,7 +72,7 @@ func TestListFiltersBeforePaging(t *testing.T) {
 
 func TestListByRole(t *testing.T) {
 	a := newAgent(t)
-	made, addressed := a.us.Offer("1 COTI", "1 USDT", a.in(time.Minute)), a.them.Offer("1 COTI", "1 USDT", stage.For(a.us.Address))
+	made, addressed := a.us.Offer("1 COTI", "1 USDT", a.in(time.Minute)), a.them.Offer("1 COTI", "1 USDT", chaintest.For(a.us.Address))
 	taken := a.them.Offer("1 COTI", "1 USDT")
 	a.us.Fill(taken, "1 USDT")
 	a.Check(a.Advance(time.Hour))
@@ -85,7 +85,7 @@ func TestListByRole(t *testing.T) {
 
 func TestGetOrder(t *testing.T) {
 	a := newAgent(t)
-	hidden := a.call("get_order", "{'order':'%s'}", a.them.Offer("1234 p.COTI", "61.7 USDC.e", stage.Hidden)).within(1, 2000)
+	hidden := a.call("get_order", "{'order':'%s'}", a.them.Offer("1234 p.COTI", "61.7 USDC.e", chaintest.Hidden)).within(1, 2000)
 	hidden.has("data.price", "0.05", "data.offerAmount", "null", "data.remainingOfferAmount", "null", "data.amountVisibility", "private", "data.lineage", "null")
 	a.call("get_order", "{'order':'%s'}", hidden.at("data.appLink")).has("data.identity.handle", hidden.at("data.identity.handle"))
 	a.call("get_order", "{'order':{'handle':'%s'}}", a.them.Quote("500 COTI", "9 USDC.e", "0.049", "0.051")).
@@ -153,7 +153,7 @@ func TestPartialBookIsNeverRanked(t *testing.T) {
 func TestBalances(t *testing.T) {
 	a := newAgent(t)
 	a.us.Update(a.us.Quote("1000 COTI", "500 USDC.e", "0.04", "0.06"), action.Pause)
-	a.us.Offer("77 p.COTI", "5 USDC.e", stage.Hidden)
+	a.us.Offer("77 p.COTI", "5 USDC.e", chaintest.Hidden)
 	r := a.call("balances", "{}").has("data.orderCount", 2, "data.assets.#", len(manifest.Assets()), "data.assets.0.locked", "1000").within(30, 3000)
 	r.says(`{"asset":"USDC.e","decimals":6,"balance":"99500","locked":"500","priceUsd":"1","valueUsd":"100000"}`)
 	r.says(`{"asset":"p.COTI","decimals":18,"balance":null,"ordersOfHiddenSize":1}`).says(`"status":"paused"`)
@@ -169,7 +169,7 @@ func TestHowDidIDoThisWeek(t *testing.T) {
 	for range 15 {
 		a.them.Fill(ask, "55 USDC.e")
 	}
-	a.us.Fill(a.them.Offer("777 p.COTI", "38.85 USDC.e", stage.Hidden), "10 USDC.e")
+	a.us.Fill(a.them.Offer("777 p.COTI", "38.85 USDC.e", chaintest.Hidden), "10 USDC.e")
 
 	// 15,000 COTI sold for 825 and had cost 400 + 240. The week's net is -5,000 COTI, now worth 250, and +345 dollars.
 	week := a.call("history", "{'since':'7d'}").has("data.realisedUsd", "185", "data.netValueUsd", "95", "data.fillCount", 17, "data.fillsLeftOut", 1,
@@ -209,7 +209,7 @@ func TestCounterparty(t *testing.T) {
 	ask := func() answer { return a.call("counterparty", "{'address':'%s'}", a.them.Address) }
 	ask().has("data.standing", "unproven", "data.ordersMade", 0, "data.firstOrderAt", "null")
 	quote := a.them.Quote("100 COTI", "5 USDC.e", "0.04", "0.05")
-	a.them.Offer("1 COTI", "1 USDT", stage.For(a.us.Address))
+	a.them.Offer("1 COTI", "1 USDT", chaintest.For(a.us.Address))
 	ask().has("data.standing", "orders_only", "data.ordersByStatus.open", 2, "data.withYou.ordersReceived", 1)
 	a.Trader("rival").Fill(quote, "1 USDC.e")
 	ask().has("data.standing", "has_traded", "data.withYou.fills", 0)

@@ -12,8 +12,8 @@ import (
 	"chainwhisper/runtime/attest"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
-	"chainwhisper/runtime/moment"
 	"chainwhisper/runtime/node"
+	"chainwhisper/runtime/timefmt"
 	"chainwhisper/runtime/version"
 )
 
@@ -103,7 +103,7 @@ func status(ctx context.Context, _ struct{}) (statusResult, error) {
 		r.Contracts[key] = key.Address()
 	}
 	if a.head != nil {
-		r.BlockNumber, r.VerifiedAt = new(hexutil.Uint64(a.head.Number)), new(moment.Format(v.AttestedAt()))
+		r.BlockNumber, r.VerifiedAt = new(hexutil.Uint64(a.head.Number)), new(timefmt.Format(v.AttestedAt()))
 	}
 	return statusResult{
 		Service: serviceName, Version: version.Number, Mode: "keyless", ChainID: m.ChainID,

@@ -16,6 +16,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/internal/testkit/chaintest"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/contract"
@@ -24,7 +25,6 @@ import (
 	"chainwhisper/sandbox/chain"
 	"chainwhisper/sandbox/control"
 	"chainwhisper/sandbox/market"
-	"chainwhisper/sandbox/stage"
 )
 
 func (a *agent) sell(usdc string, more ...any) answer {
@@ -126,8 +126,8 @@ func TestSwapRecoversFromALostLog(t *testing.T) {
 func TestSwapMindsWhatTheWalletHasPaid(t *testing.T) {
 	a := newAgent(t)
 	a.us.Offer("9000 COTI", "300 USDC.e")
-	once := a.them.Offer("6000 COTI", "280 USDC.e", stage.With(order.FillPolicy{PartialFillsAllowed: true, OneFillPerWallet: true}))
-	capped := a.them.Offer("6000 COTI", "290 USDC.e", stage.With(order.FillPolicy{PartialFillsAllowed: true, MaxRequestAmountPerWallet: big.NewInt(100e6)}))
+	once := a.them.Offer("6000 COTI", "280 USDC.e", chaintest.With(order.FillPolicy{PartialFillsAllowed: true, OneFillPerWallet: true}))
+	capped := a.them.Offer("6000 COTI", "290 USDC.e", chaintest.With(order.FillPolicy{PartialFillsAllowed: true, MaxRequestAmountPerWallet: big.NewInt(100e6)}))
 	plain := a.them.Offer("6000 COTI", "300 USDC.e")
 	a.Trader("rival").Fill(once, "10 USDC.e")
 	a.execute(a.sell("60").picks(once))
@@ -175,7 +175,7 @@ func TestSwapSplits(t *testing.T) {
 	a := newAgent(t)
 	a.them.Offer("1000 COTI", "50 USDC.e")
 	a.them.Quote("1000 COTI", "1 USDC.e", "0.04", "0.051")
-	a.them.Offer("10000 COTI", "515 USDC.e", stage.With(order.FillPolicy{}))
+	a.them.Offer("10000 COTI", "515 USDC.e", chaintest.With(order.FillPolicy{}))
 	a.them.Offer("2000 COTI", "104 USDC.e")
 	for range 20 {
 		a.them.Offer("0.01 COTI", "0.000001 USDC.e")
@@ -194,15 +194,15 @@ func TestSplitKeepsEveryFillWithinTheLimit(t *testing.T) {
 	a := newAgent(t)
 	a.them.Offer("2000 COTI", "90 USDC.e")
 	a.them.Offer("2000 COTI", "108 USDC.e")
-	even := a.them.Offer("2000 COTI", "100 USDC.e", stage.With(order.FillPolicy{}))
+	even := a.them.Offer("2000 COTI", "100 USDC.e", chaintest.With(order.FillPolicy{}))
 	a.sell("100", ",'split':true").has("data.selection.fills.#", 2)
 	a.sell("100", ",'split':true,'limitPrice':'0.05'").picks(even)
 }
 
 func TestHiddenOrdersAreShownButNeverChosen(t *testing.T) {
 	a := newAgent(t)
-	a.them.Offer("2000 p.COTI", "90 USDC.e", stage.Hidden)
-	a.them.Quote("2000 p.COTI", "90 USDC.e", "0.04", "0.046", stage.Hidden)
+	a.them.Offer("2000 p.COTI", "90 USDC.e", chaintest.Hidden)
+	a.them.Quote("2000 p.COTI", "90 USDC.e", "0.04", "0.046", chaintest.Hidden)
 	for _, split := range []bool{false, true} {
 		a.call("prepare_swap", "{'sellAsset':'USDC','buyAsset':'p.COTI','amount':'5','split':%t}", split).has("data.status", "unsupported")
 		a.call("prepare_swap", "{'sellAsset':'p.COTI','buyAsset':'USDC','amount':'5','split':%t}", split).has("data.status", "unsupported")
@@ -271,13 +271,13 @@ func (a *agent) disturb(random *rand.Rand, ids []order.ID) []order.ID {
 			{PartialFillsAllowed: true, MinPartialFillBps: uint16(random.UintN(5000))},
 			{PartialFillsAllowed: true, MinRequestAmount: floor}, {PartialFillsAllowed: true, MaxRequestAmountPerWallet: floor},
 		}[random.IntN(6)]
-		maker := []stage.Trader{a.us, a.them, a.them, a.them}[random.IntN(4)]
+		maker := []chaintest.Trader{a.us, a.them, a.them, a.them}[random.IntN(4)]
 		usdc := manifest.MustAsset("USDC.e").Exact(big.NewInt(coti * (49_000 + random.Int64N(2000))))
-		ids = append(ids, maker.Offer(usdc, fmt.Sprint(coti, " COTI"), stage.With(policy), a.in(time.Duration(20+random.IntN(200))*time.Second)))
+		ids = append(ids, maker.Offer(usdc, fmt.Sprint(coti, " COTI"), chaintest.With(policy), a.in(time.Duration(20+random.IntN(200))*time.Second)))
 	}
 	for _, id := range ids {
 		if o := a.Order(id); o.Maker == a.them.Address && o.StatusAt(a.Now().Add(5*time.Second)) == order.Open && random.IntN(8) == 0 {
-			a.them.Update(id, action.ExtendExpiry, stage.Until(int64(o.ExpiresAt)+100))
+			a.them.Update(id, action.ExtendExpiry, chaintest.Until(int64(o.ExpiresAt)+100))
 		}
 	}
 	a.Check(a.Advance(30 * time.Second))

@@ -16,7 +16,7 @@ import (
 	"chainwhisper/runtime/envelope"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
-	"chainwhisper/signer/hold"
+	"chainwhisper/signer/halt"
 	"chainwhisper/signer/wallet"
 )
 
@@ -91,8 +91,8 @@ func forget(directory string) error {
 	return errors.Join(
 		os.RemoveAll(wallet.Folder(directory, key.Address())),
 		os.RemoveAll(filepath.Join(directory, envelope.Folder)),
-		hold.Clear(directory, hold.Pause),
-		hold.Clear(directory, hold.Stop),
+		halt.Clear(directory, halt.Pause),
+		halt.Clear(directory, halt.Stop),
 		config.WriteProfile(directory, config.Profile{}),
 		os.Remove(filepath.Join(directory, wallet.ThrowawayFile)),
 	)

@@ -43,16 +43,16 @@ func onboard(ctx context.Context, s *signer.Signer) error {
 	for {
 		select {
 		case err := <-finished:
-			for _, request := range s.Desk().Requests() {
+			for _, request := range s.Approvals().Requests() {
 				if request.Agent == "" {
-					s.Desk().Decline(request.ID)
+					s.Approvals().Decline(request.ID)
 				}
 			}
 			return err
 		case <-changes:
-			for _, request := range s.Desk().Requests() {
+			for _, request := range s.Approvals().Requests() {
 				if request.Agent == "" && request.Progress == nil {
-					_ = s.Desk().Approve(owner.Approval{ID: request.ID, Revision: request.Revision}) // EnablePrivacy reports any failure.
+					_ = s.Approvals().Approve(owner.Approval{ID: request.ID, Revision: request.Revision}) // EnablePrivacy reports any failure.
 				}
 			}
 		}

@@ -217,9 +217,9 @@ func (s *Signer) CutOff(agent string) error {
 // already signed. No signature for them starts after it returns.
 func (s *session) dismiss(reason *fault.Error, matches func(agent string) bool) {
 	s.runner.Abort(reason, func(op *runner.Operation) bool { return op.Agent != "" && matches(op.Agent) })
-	for _, request := range s.desk.Requests() {
+	for _, request := range s.approvals.Requests() {
 		if request.Progress == nil && request.Agent != "" && matches(request.Agent) {
-			s.desk.Refuse(request.ID, reason)
+			s.approvals.Refuse(request.ID, reason)
 		}
 	}
 	s.consents.clear()

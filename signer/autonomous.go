@@ -9,8 +9,8 @@ import (
 
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
-	"chainwhisper/runtime/moment"
 	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/timefmt"
 	"chainwhisper/runtime/tool"
 	"chainwhisper/signer/api"
 	"chainwhisper/signer/policy"
@@ -69,7 +69,7 @@ func (s *session) underPolicy(ctx context.Context, op *runner.Operation) (p poli
 	for i, in := range op.Intents {
 		var shortened bool
 		if op.Intents[i], shortened = in.ExpiringBy(uint64(p.Terms.ExpiresAt.Unix())); shortened {
-			op.Notes = []string{"The order's expiry was shortened to the policy's, " + moment.Format(p.Terms.ExpiresAt) + "."}
+			op.Notes = []string{"The order's expiry was shortened to the policy's, " + timefmt.Format(p.Terms.ExpiresAt) + "."}
 		}
 		if in.Kind != action.Fill && in.Kind != action.PrivacyBridge && !in.WindsDown() {
 			watch = orderIDs(own)

@@ -7,7 +7,7 @@ import (
 
 	"chainwhisper/runtime/fault"
 	"chainwhisper/signer/audit"
-	"chainwhisper/signer/hold"
+	"chainwhisper/signer/halt"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/policy"
 	"chainwhisper/signer/runner"
@@ -41,7 +41,7 @@ type brakes struct {
 }
 
 func (b *brakes) current() held {
-	return b.add(held{Paused: hold.IsSet(b.directory, hold.Pause), Stopped: hold.IsSet(b.directory, hold.Stop)})
+	return b.add(held{Paused: halt.IsSet(b.directory, halt.Pause), Stopped: halt.IsSet(b.directory, halt.Stop)})
 }
 
 func (b *brakes) add(more held) held {
@@ -72,22 +72,22 @@ func (b *brakes) refuseIfStopped() error {
 }
 
 // Pause implements owner.Controls.
-func (s *Signer) Pause() error { return s.engage(hold.Pause, "You paused it.") }
+func (s *Signer) Pause() error { return s.engage(halt.Pause, "You paused it.") }
 
 // Stop implements owner.Controls.
-func (s *Signer) Stop() error { return s.engage(hold.Stop, "You stopped the signer.") }
+func (s *Signer) Stop() error { return s.engage(halt.Stop, "You stopped the signer.") }
 
 // engage sets a brake. It needs neither the wallet nor the node. Once it returns, even
 // with an error, no signature that the brake forbids starts in this process.
-func (s *Signer) engage(kind hold.Kind, reason string) error {
+func (s *Signer) engage(kind halt.Kind, reason string) error {
 	defer s.changes.announce()
 	s.brakes.shift.Lock()
 	defer s.brakes.shift.Unlock()
 	s.brakes.pullCount(1)
-	s.brakes.add(held{Paused: true, Stopped: kind == hold.Stop, Reason: reason})
+	s.brakes.add(held{Paused: true, Stopped: kind == halt.Stop, Reason: reason})
 	var err error
-	if !hold.IsSet(s.brakes.directory, kind) {
-		err = hold.Set(s.brakes.directory, kind)
+	if !halt.IsSet(s.brakes.directory, kind) {
+		err = halt.Set(s.brakes.directory, kind)
 	}
 	// One durable copy is enough.
 	if session, locked := s.unlocked(); locked == nil && session.applyBrakes() == nil {
@@ -160,10 +160,10 @@ func (s *session) release(ctx context.Context, content owner.Content, next held,
 	}
 	err := s.ownerDid("", what, func(tx *store.Tx) error { return cmp.Or(change(tx), savedBrakes.Put(tx, only, next)) })
 	if err == nil {
-		err = hold.Clear(s.brakes.directory, hold.Stop)
+		err = halt.Clear(s.brakes.directory, halt.Stop)
 	}
 	if err == nil && !next.Paused {
-		err = hold.Clear(s.brakes.directory, hold.Pause)
+		err = halt.Clear(s.brakes.directory, halt.Pause)
 	}
 	if err != nil {
 		return err

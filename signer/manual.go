@@ -54,7 +54,7 @@ func (s *session) askToTell(ctx context.Context, run *runner.Run, d *draft, shor
 		return err
 	}
 	run.Publish(runner.NeedsConfirmation)
-	ticket, err := s.desk.Ask(ctx, owner.Question{Agent: run.Op.Agent, Deadline: run.Op.Deadline, Content: owner.Content{
+	ticket, err := s.approvals.Ask(ctx, owner.Question{Agent: run.Op.Agent, Deadline: run.Op.Deadline, Content: owner.Content{
 		Title: "Tell the agent that there is too little?",
 		Sections: []owner.Section{{Main: []owner.Row{
 			{Label: "It asked to", Value: run.Op.Summary},
@@ -120,7 +120,7 @@ func (s *session) ask(ctx context.Context, run *runner.Run, d *draft) (*draft, e
 		}
 	}
 	run.Publish(runner.NeedsConfirmation)
-	ticket, err := s.desk.Ask(ctx, question)
+	ticket, err := s.approvals.Ask(ctx, question)
 	if err != nil {
 		return nil, err
 	}

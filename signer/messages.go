@@ -7,7 +7,7 @@ import (
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/tool"
 	"chainwhisper/signer/api"
-	"chainwhisper/signer/hold"
+	"chainwhisper/signer/halt"
 	"chainwhisper/signer/inbox"
 	"chainwhisper/signer/runner"
 )
@@ -70,7 +70,7 @@ func readInbox[T any](ctx context.Context, s *session, c caller, read func(inbox
 }
 
 func (s *session) pauseForMessage() error {
-	if err := s.engage(hold.Pause, "An agent read a message from another trader, which may try to steer it."); err != nil {
+	if err := s.engage(halt.Pause, "An agent read a message from another trader, which may try to steer it."); err != nil {
 		return fault.New(fault.WriteUnavailable, "the message is withheld, because the pause of autonomy could not be stored").
 			Then("Ask the owner to free disk space, and read it again.").Because(err)
 	}

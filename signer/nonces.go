@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"chainwhisper/runtime/node"
-	"chainwhisper/signer/hold"
+	"chainwhisper/signer/halt"
 	"chainwhisper/signer/runner"
 	"chainwhisper/signer/store"
 )
@@ -34,7 +34,7 @@ func (s *session) checkNonces() {
 		return err
 	})
 	if err == nil && startedBefore && onChain > max(seen, next) {
-		err = s.engage(hold.Pause, "The wallet has sent transactions that this app has no record of.")
+		err = s.engage(halt.Pause, "The wallet has sent transactions that this app has no record of.")
 	}
 	if err == nil && (!startedBefore || onChain > max(seen, next)) {
 		err = s.store.Update(func(tx *store.Tx) error { return seenNonce.Put(tx, only, onChain) })

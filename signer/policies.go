@@ -10,7 +10,7 @@ import (
 	"chainwhisper/runtime/fault"
 	"chainwhisper/signer/api"
 	"chainwhisper/signer/audit"
-	"chainwhisper/signer/hold"
+	"chainwhisper/signer/halt"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/policy"
 	"chainwhisper/signer/policy/proposal"
@@ -31,14 +31,14 @@ func (c caller) autonomyStatus(context.Context, api.NoArguments) (status api.Aut
 }
 
 func (c caller) pause(ctx context.Context, _ api.NoArguments) (api.Autonomy, error) {
-	return c.brake(ctx, hold.Pause, "An agent or the command line paused it.")
+	return c.brake(ctx, halt.Pause, "An agent or the command line paused it.")
 }
 
 func (c caller) stop(ctx context.Context, _ api.NoArguments) (api.Autonomy, error) {
-	return c.brake(ctx, hold.Stop, "An agent or the command line stopped the signer.")
+	return c.brake(ctx, halt.Stop, "An agent or the command line stopped the signer.")
 }
 
-func (c caller) brake(ctx context.Context, kind hold.Kind, reason string) (api.Autonomy, error) {
+func (c caller) brake(ctx context.Context, kind halt.Kind, reason string) (api.Autonomy, error) {
 	if err := c.signer.engage(kind, reason); err != nil {
 		return api.Autonomy{}, err
 	}
@@ -102,7 +102,7 @@ func (s *session) propose(ctx context.Context, asker, agent string, resolve func
 	}
 	var shown atomic.Pointer[policy.Draft]
 	shown.Store(&first)
-	ticket, err := s.desk.Ask(ctx, owner.Question{Agent: asker, Content: first.Content(), Revise: func(values owner.Values) (owner.Content, error) {
+	ticket, err := s.approvals.Ask(ctx, owner.Question{Agent: asker, Content: first.Content(), Revise: func(values owner.Values) (owner.Content, error) {
 		revised, err := shown.Load().Revise(values)
 		if err != nil {
 			return owner.Content{}, err
@@ -163,7 +163,7 @@ func (s *Signer) Revoke(policyID string) error {
 		}
 		if err != nil {
 			// A revocation that cannot be stored must still stop the signing.
-			return errors.Join(err, s.engage(hold.Pause, "A revocation could not be saved."))
+			return errors.Join(err, s.engage(halt.Pause, "A revocation could not be saved."))
 		}
 		revoked := fault.New(autonomyPrefix+policy.PolicyRevoked, "the owner revoked the policy")
 		s.runner.Abort(revoked, func(op *runner.Operation) bool { return op.PolicyID == policyID })

@@ -7,7 +7,7 @@ import (
 
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
-	"chainwhisper/signer/hold"
+	"chainwhisper/signer/halt"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/policy"
 	"chainwhisper/signer/private"
@@ -52,7 +52,7 @@ func (s *session) recordPart(tx *store.Tx, op *runner.Operation, part action.Par
 	if outcome.Shortfall != "" {
 		// The marker goes down before the operation ends, so that no crash or race can skip the pause.
 		s.brakes.add(held{Paused: true, Reason: worseThanAuthorised})
-		errs = append(errs, hold.Set(s.brakes.directory, hold.Pause))
+		errs = append(errs, halt.Set(s.brakes.directory, halt.Pause))
 		op.Notes = append(op.Notes[:len(op.Notes):len(op.Notes)], owner.Sentence(outcome.Shortfall)+" Autonomy is paused.")
 	}
 	if !part.Secret.IsZero() && !outcome.Opened.IsZero() {
@@ -90,7 +90,7 @@ func (s *session) Changed(op *runner.Operation) {
 	}
 	if worse := shortfall(op); worse != "" {
 		s.notices.post("Check a trade", op.Summary+": "+worse+". Autonomy is paused.")
-		if err := s.engage(hold.Pause, worseThanAuthorised); err != nil {
+		if err := s.engage(halt.Pause, worseThanAuthorised); err != nil {
 			slog.Error("cannot store a pause", "error", err)
 		}
 	}

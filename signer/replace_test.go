@@ -34,7 +34,7 @@ func TestAReplacementWaitsForOperationsAndPolicies(t *testing.T) {
 	must(t, err)
 	request := waiting(t, s)
 	wantRefusal("an operation")
-	s.Desk().Decline(request.ID)
+	s.Approvals().Decline(request.ID)
 	if op, err = open.runner.Wait(t.Context(), op.ID); err != nil || op.Status != runner.Declined {
 		t.Fatalf("the operation is %+v, %v", op, err)
 	}

@@ -126,8 +126,8 @@ func (s *Signer) shut() {
 	session.runner.Close()
 	session.end(errLocked)
 	session.chores.Wait()
-	for _, request := range s.desk.Requests() {
-		s.desk.Refuse(request.ID, errLocked)
+	for _, request := range s.approvals.Requests() {
+		s.approvals.Refuse(request.ID, errLocked)
 	}
 	if err := session.store.Close(); err != nil {
 		slog.Error("cannot close the store", "error", err)
@@ -146,7 +146,7 @@ func (s *session) sleep(delay time.Duration) bool {
 
 // confirm asks the owner a question that has no progress to show.
 func (s *session) confirm(ctx context.Context, agent string, content owner.Content) error {
-	ticket, err := s.desk.Ask(ctx, owner.Question{Agent: agent, Content: content})
+	ticket, err := s.approvals.Ask(ctx, owner.Question{Agent: agent, Content: content})
 	if err == nil {
 		ticket.Close()
 	}

@@ -12,7 +12,7 @@ import (
 	"chainwhisper/runtime/ledger"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/price"
-	"chainwhisper/signer/hold"
+	"chainwhisper/signer/halt"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/store"
 )
@@ -172,7 +172,7 @@ func (s *session) changeSettings(ctx context.Context, wanted owner.Settings) (re
 		}
 	}
 	if reconnect {
-		if err := s.engage(hold.Pause, "The node or the price feeds were changed."); err != nil {
+		if err := s.engage(halt.Pause, "The node or the price feeds were changed."); err != nil {
 			return false, err
 		}
 	}

@@ -35,11 +35,11 @@ type Options struct {
 // Signer is safe for concurrent use.
 type Signer struct {
 	Options
-	desk     *owner.Desk
-	brakes   *brakes
-	presence presence
-	notices  notices
-	changes  changes
+	approvals *owner.Approvals
+	brakes    *brakes
+	presence  presence
+	notices   notices
+	changes   changes
 	// started is closed when Start returns.
 	started chan struct{}
 
@@ -65,7 +65,7 @@ func New(options Options) *Signer {
 	}
 	s := &Signer{Options: options, brakes: &brakes{directory: options.Network.Directory}, started: make(chan struct{})}
 	s.notices.send, s.notices.simulated = options.Notify, options.Network.Manifest.Simulated
-	s.desk = &owner.Desk{
+	s.approvals = &owner.Approvals{
 		Simulated: options.Network.Manifest.Simulated, Timeout: options.Network.Config.ConfirmationTimeout,
 		Guard: guard{s}, Changed: s.changes.announce,
 	}
@@ -98,8 +98,8 @@ func (s *Signer) awaitStart(ctx context.Context) {
 // Close locks the wallet. Unfinished operations go on at the next start.
 func (s *Signer) Close() { s.Lock() }
 
-// Desk implements owner.Controls.
-func (s *Signer) Desk() *owner.Desk { return s.desk }
+// Approvals implements owner.Controls.
+func (s *Signer) Approvals() *owner.Approvals { return s.approvals }
 
 // Watch implements owner.Controls.
 func (s *Signer) Watch(ctx context.Context) <-chan struct{} { return s.changes.watch(ctx) }
@@ -142,7 +142,7 @@ func (s *Signer) State() owner.State {
 		state.Wallet, state.HasPassphrase, state.InKeychain = s.info.Address, s.info.Protected, s.info.Place == wallet.InKeychain
 	}
 	s.mu.Unlock()
-	for _, request := range s.desk.Requests() {
+	for _, request := range s.approvals.Requests() {
 		if request.Progress == nil {
 			state.Waiting++
 		}
@@ -165,7 +165,7 @@ func (s *Signer) State() owner.State {
 	return state
 }
 
-// guard lets the desk ask for the passphrase.
+// guard lets the queue ask for the passphrase.
 type guard struct{ signer *Signer }
 
 func (g guard) Demands(weighty bool) bool {

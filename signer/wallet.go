@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"chainwhisper/runtime/fault"
-	"chainwhisper/signer/hold"
+	"chainwhisper/signer/halt"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/wallet"
 )
@@ -65,8 +65,8 @@ func (s *Signer) Unlock(ctx context.Context, passphrase string) (err error) {
 func (s *Signer) Lock() {
 	// A first question about the node holds the lifecycle lock until it is answered.
 	if session, _ := s.unlocked(); session == nil {
-		for _, request := range s.desk.Requests() {
-			s.desk.Refuse(request.ID, errLocked)
+		for _, request := range s.approvals.Requests() {
+			s.approvals.Refuse(request.ID, errLocked)
 		}
 	}
 	s.lifecycle.Lock()
@@ -145,7 +145,7 @@ func (s *Signer) install(ctx context.Context, source owner.KeySource, passphrase
 	}
 	restored, err := s.restore(key, saved)
 	if err == nil && restored {
-		err = s.engage(hold.Pause, "The wallet's records were restored or started afresh, so its budgets may be out of date.")
+		err = s.engage(halt.Pause, "The wallet's records were restored or started afresh, so its budgets may be out of date.")
 	}
 	if err != nil {
 		return err

@@ -19,7 +19,7 @@ import (
 
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/fault"
-	"chainwhisper/signer/hold"
+	"chainwhisper/signer/halt"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/store"
 	"chainwhisper/signer/wallet"
@@ -90,11 +90,11 @@ func (m *machine) start() *Signer {
 	return s
 }
 
-// waiting returns the next request on the desk.
+// waiting returns the next request on the queue.
 func waiting(t *testing.T, s *Signer) owner.Request {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		if requests := s.Desk().Requests(); len(requests) > 0 && requests[0].Progress == nil {
+		if requests := s.Approvals().Requests(); len(requests) > 0 && requests[0].Progress == nil {
 			return requests[0]
 		}
 	}
@@ -108,7 +108,7 @@ func approving(t *testing.T, s *Signer, act func(context.Context) error) error {
 	done := make(chan error, 1)
 	go func() { done <- act(t.Context()) }()
 	request := waiting(t, s)
-	must(t, s.Desk().Approve(owner.Approval{ID: request.ID, Revision: request.Revision, Passphrase: passphrase}))
+	must(t, s.Approvals().Approve(owner.Approval{ID: request.ID, Revision: request.Revision, Passphrase: passphrase}))
 	return <-done
 }
 
@@ -140,7 +140,7 @@ func TestAWalletStartsLockedAndBrakesWorkMeanwhile(t *testing.T) {
 	must(t, s.Unlock(t.Context(), passphrase))
 	s.Close()
 
-	must(t, hold.Clear(m.directory, hold.Stop))
+	must(t, halt.Clear(m.directory, halt.Stop))
 	s = m.start()
 	must(t, s.Unlock(t.Context(), passphrase))
 	if !s.State().Stopped {
@@ -149,10 +149,10 @@ func TestAWalletStartsLockedAndBrakesWorkMeanwhile(t *testing.T) {
 	done := make(chan error, 1)
 	go func() { done <- s.ClearStop(t.Context()) }()
 	request := waiting(t, s)
-	if err := s.Desk().Approve(owner.Approval{ID: request.ID, Passphrase: "wrong horse"}); !errors.Is(err, wallet.ErrWrongPassphrase) {
+	if err := s.Approvals().Approve(owner.Approval{ID: request.ID, Passphrase: "wrong horse"}); !errors.Is(err, wallet.ErrWrongPassphrase) {
 		t.Fatalf("clearing a stop with a wrong passphrase gave %v", err)
 	}
-	must(t, s.Desk().Approve(owner.Approval{ID: request.ID, Passphrase: passphrase}))
+	must(t, s.Approvals().Approve(owner.Approval{ID: request.ID, Passphrase: passphrase}))
 	must(t, <-done)
 	if state := s.State(); state.Stopped || !state.Paused {
 		t.Errorf("after clearing the stop: %+v", state)

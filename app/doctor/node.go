@@ -112,13 +112,13 @@ func (p probe) checkContracts(ctx context.Context) Finding {
 }
 
 func (p probe) checkOrders(ctx context.Context) Finding {
-	desk := order.Desk()
-	head, err := desk.Read(ctx, p.client, nil)
+	index := order.OpenPublic()
+	head, err := index.Read(ctx, p.client, nil)
 	if err != nil {
 		return undecoded(err)
 	}
 	var page []order.ID
-	for _, list := range desk {
+	for _, list := range index {
 		page = append(page, slices.SortedFunc(slices.Values(list.Rows), order.ID.Compare)[max(0, len(list.Rows)-ordersPerEscrow):]...)
 	}
 	decoded, err := order.ReadAll(ctx, p.client, head, page)
@@ -135,7 +135,7 @@ func (p probe) checkOrders(ctx context.Context) Finding {
 	if len(decoded) == 0 {
 		return orders.found(Warning, "there is no order in a verified token to try the decoders on").then("Run doctor again when the venue has open orders.")
 	}
-	return orders.found(OK, "decoded %d orders; the public lists hold %d", len(decoded), len(desk.IDs()))
+	return orders.found(OK, "decoded %d orders; the public lists hold %d", len(decoded), len(index.IDs()))
 }
 
 func undecoded(err error) Finding {

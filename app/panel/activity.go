@@ -12,7 +12,7 @@ import (
 	"fyne.io/fyne/v2/theme"
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/signer/owner"
 )
 
@@ -25,15 +25,15 @@ type historyPage struct {
 
 func readHistory(ctx context.Context, c owner.Controls, cursor string) historyPage {
 	activities, next, err := c.History(ctx, cursor)
-	return historyPage{activities, cursor, next, look.Explain(err)}
+	return historyPage{activities, cursor, next, ui.Explain(err)}
 }
 
 // history shows one page at a time, so its cost does not grow with the wallet's past.
 type history struct {
 	panel        *Panel
-	list         *look.Live[historyPage]
-	newer, older *look.Button
-	number       *look.Text
+	list         *ui.Live[historyPage]
+	newer, older *ui.Button
+	number       *ui.Text
 	pager        *fyne.Container
 	// cursors leads from the first page to the one that is wanted.
 	cursors []string
@@ -42,18 +42,18 @@ type history struct {
 }
 
 func (p *Panel) activity() *screen {
-	h := &history{panel: p, cursors: []string{""}, number: look.Quiet("").Centred()}
-	h.list = look.NewLive(h.build)
+	h := &history{panel: p, cursors: []string{""}, number: ui.Quiet("").Centred()}
+	h.list = ui.NewLive(h.build)
 	h.list.Set(historyPage{cursor: unread})
-	h.newer = look.NewButton("Newer", func() { h.turn(h.cursors[:len(h.cursors)-1]) }).With(theme.NavigateBackIcon())
-	h.older = look.NewButton("Older", func() { h.turn(append(h.cursors, h.next)) }).With(theme.NavigateNextIcon())
-	h.pager = look.Row(8, h.newer, look.Fill(h.number), h.older)
+	h.newer = ui.NewButton("Newer", func() { h.turn(h.cursors[:len(h.cursors)-1]) }).With(theme.NavigateBackIcon())
+	h.older = ui.NewButton("Older", func() { h.turn(append(h.cursors, h.next)) }).With(theme.NavigateNextIcon())
+	h.pager = ui.Row(8, h.newer, ui.Fill(h.number), h.older)
 	h.pager.Hide()
 
 	csv := p.exportButton("Export CSV", datedName("activity", "csv"), func(ctx context.Context, c owner.Controls, w io.Writer) error { return c.ExportCSV(ctx, w) })
 	receipts := p.exportButton("Export receipts", datedName("receipts", "json"), func(_ context.Context, c owner.Controls, w io.Writer) error { return c.ExportReceipts(w) })
-	attention, chart := look.NewLive(p.attentionCard), look.NewLive(chartCard)
-	s := p.tabScreen(activityTab, look.Parts(csv, receipts), attention.Box, chart.Box, h.list.Box, h.pager)
+	attention, chart := ui.NewLive(p.attentionCard), ui.NewLive(chartCard)
+	s := p.tabScreen(activityTab, ui.Parts(csv, receipts), attention.Box, chart.Box, h.list.Box, h.pager)
 	loadChart := reader(p, readChart, chart.Set)
 	s.update = func() { attention.Set(p.state.Attention) }
 	s.load = func() {
@@ -68,14 +68,14 @@ func (p *Panel) activity() *screen {
 // unread stands for the cursor of a page that has not come yet.
 const unread = "\x00"
 
-func (p *Panel) exportButton(label, name string, write func(context.Context, owner.Controls, io.Writer) error) *look.Button {
+func (p *Panel) exportButton(label, name string, write func(context.Context, owner.Controls, io.Writer) error) *ui.Button {
 	prepare, save := p.export(name, write, func() {})
 	return p.actionThen(label, prepare, save)
 }
 
 func (h *history) turn(cursors []string) {
 	h.cursors = cursors
-	look.EnableIf(false, h.newer, h.older)
+	ui.EnableIf(false, h.newer, h.older)
 	h.read()
 }
 
@@ -97,24 +97,24 @@ func (h *history) show(page historyPage) {
 	turned := h.newer.Disabled() && h.older.Disabled() && h.pager.Visible()
 	h.next = page.next
 	h.list.Set(page)
-	h.number.Set(fmt.Sprintf("Page %d", len(h.cursors)), look.Muted)
-	look.EnableIf(len(h.cursors) > 1, h.newer)
-	look.EnableIf(page.next != "", h.older)
-	look.ShowIf(len(h.cursors) > 1 || page.next != "", h.pager)
+	h.number.Set(fmt.Sprintf("Page %d", len(h.cursors)), ui.Muted)
+	ui.EnableIf(len(h.cursors) > 1, h.newer)
+	ui.EnableIf(page.next != "", h.older)
+	ui.ShowIf(len(h.cursors) > 1 || page.next != "", h.pager)
 	if turned {
-		look.Arrange()
-		look.Reveal(h.list.Box)
+		ui.Arrange()
+		ui.Reveal(h.list.Box)
 	}
 }
 
 func (h *history) build(page historyPage) []fyne.CanvasObject {
 	var parts []fyne.CanvasObject
 	if page.problem != "" {
-		parts = append(parts, look.Banner(look.Bad, "The history cannot be read. "+page.problem, look.NewButton("Try again", h.read)))
+		parts = append(parts, ui.Banner(ui.Bad, "The history cannot be read. "+page.problem, ui.NewButton("Try again", h.read)))
 	}
 	switch {
 	case page.cursor == unread:
-		parts = append(parts, look.Card(look.Quiet("Reading the history…")))
+		parts = append(parts, ui.Card(ui.Quiet("Reading the history…")))
 	case len(page.activities) > 0:
 		parts = append(parts, h.panel.activityCard("History", page.activities)...)
 	case page.problem == "":
@@ -141,32 +141,32 @@ func (p *Panel) activityCard(heading string, activities []owner.Activity) []fyne
 		head := line(a.Title, statusWord(a.Status)+", "+when)
 		head.Objects = slices.Insert(head.Objects, 0, statusIcon(a.Status))
 		if a.Paid != "" || a.Received != "" {
-			flows := look.Column(1, sums.flow("+", a.Received, look.Good), sums.flow("-", a.Paid, look.Ink))
-			head.Add(look.Fixed(150, 0, flows))
+			flows := ui.Column(1, sums.flow("+", a.Received, ui.Good), sums.flow("-", a.Paid, ui.Ink))
+			head.Add(ui.Fixed(150, 0, flows))
 		}
 		if button := p.transactionButton(a); button != nil {
 			head.Add(button)
 		}
-		row := look.Column(5, head)
+		row := ui.Column(5, head)
 		if a.Detail != "" {
-			row.Add(indented(look.Body(a.Detail).Sized(13)))
+			row.Add(indented(ui.Body(a.Detail).Sized(13)))
 		}
 		if len(a.Remedies) > 0 {
 			row.Add(indented(p.remedies(a)))
 		}
 		rows = append(rows, row)
 	}
-	return look.Parts(look.Card(sums.header(heading), look.Divided(rows...)))
+	return ui.Parts(ui.Card(sums.header(heading), ui.Divided(rows...)))
 }
 
 // indented lines an object up with the text beside a row's icon.
 func indented(object fyne.CanvasObject) fyne.CanvasObject {
-	return look.Row(8, look.Fixed(theme.IconInlineSize(), 1, look.Stack()), look.Fill(object))
+	return ui.Row(8, ui.Fixed(theme.IconInlineSize(), 1, ui.Stack()), ui.Fill(object))
 }
 
-func (s *sums) flow(sign, sum string, tone look.Tone) fyne.CanvasObject {
-	part := s.add(look.Body(sign+strings.ReplaceAll(sum, " and ", "\n"+sign)).Right(), tone)
-	look.ShowIf(sum != "", part)
+func (s *sums) flow(sign, sum string, tone ui.Tone) fyne.CanvasObject {
+	part := s.add(ui.Body(sign+strings.ReplaceAll(sum, " and ", "\n"+sign)).Right(), tone)
+	ui.ShowIf(sum != "", part)
 	return part
 }
 
@@ -178,7 +178,7 @@ var remedyNews = map[owner.Remedy]string{
 }
 
 func (p *Panel) remedies(a owner.Activity) fyne.CanvasObject {
-	buttons := look.Row(6)
+	buttons := ui.Row(6)
 	for _, remedy := range a.Remedies {
 		apply := func(ctx context.Context, c owner.Controls) error { return c.Remedy(ctx, a.OperationID, remedy) }
 		buttons.Add(p.actionThen(string(remedy), apply, func() {
@@ -191,12 +191,12 @@ func (p *Panel) remedies(a owner.Activity) fyne.CanvasObject {
 }
 
 // transactionButton opens the transaction in the explorer, or copies its hash where there is none.
-func (p *Panel) transactionButton(a owner.Activity) *look.Button {
+func (p *Panel) transactionButton(a owner.Activity) *ui.Button {
 	if link, err := url.Parse(a.Link); err == nil && link.Scheme == "https" {
 		return p.action("View", func(context.Context, owner.Controls) error { return fyne.CurrentApp().OpenURL(link) }).Flat()
 	}
 	if a.Transaction != (common.Hash{}) {
-		return look.CopyButton("Hash", a.Transaction.Hex).Flat()
+		return ui.CopyButton("Hash", a.Transaction.Hex).Flat()
 	}
 	return nil
 }
@@ -223,11 +223,11 @@ func statusWord(status string) string {
 func statusIcon(status string) fyne.CanvasObject {
 	switch strings.ToLower(status) {
 	case "completed", "filled", "confirmed":
-		return look.Icon(theme.ConfirmIcon(), look.Good)
+		return ui.Icon(theme.ConfirmIcon(), ui.Good)
 	case "failed", "denied", "reverted":
-		return look.Icon(theme.ErrorIcon(), look.Bad)
+		return ui.Icon(theme.ErrorIcon(), ui.Bad)
 	case "declined", "discarded", "cancelled", "expired", "needs_reprepare", "needs_private_input", "needs_setup":
-		return look.Icon(theme.CancelIcon(), look.Muted)
+		return ui.Icon(theme.CancelIcon(), ui.Muted)
 	}
-	return look.Icon(theme.HistoryIcon(), look.Caution)
+	return ui.Icon(theme.HistoryIcon(), ui.Caution)
 }

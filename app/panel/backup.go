@@ -6,7 +6,7 @@ import (
 	"io"
 	"time"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/signer/owner"
 )
 
@@ -14,7 +14,7 @@ func (p *Panel) exportBackup() *screen {
 	current, field := p.currentPassphrase()
 	form := newPassphraseForm("A passphrase for the backup")
 	s := p.newStep("Export a backup", "One encrypted file with the key, your policies, order secrets and history. Keep it away from this computer.",
-		"Choose where to save…", look.Card(field, form.root)).backTo(p.to(p.settings))
+		"Choose where to save…", ui.Card(field, form.root)).backTo(p.to(p.settings))
 	s.fields(current, form.first, form.second)
 	form.onSubmit(s, func(backupPassphrase string) {
 		passphrase := current.Text
@@ -35,7 +35,7 @@ func (p *Panel) restore() *screen { return p.importKey(p.home, p.restorePassphra
 
 func (p *Panel) restorePassphrase(source owner.KeySource, back func()) *screen {
 	form := newPassphraseForm("New passphrase")
-	s := p.newStep("Restore the wallet", "The key must be this wallet's own. What is stored now is kept aside, not erased.", "Restore", look.Card(form.root)).backTo(back)
+	s := p.newStep("Restore the wallet", "The key must be this wallet's own. What is stored now is kept aside, not erased.", "Restore", ui.Card(form.root)).backTo(back)
 	s.fields(form.first, form.second)
 	form.onSubmit(s, func(passphrase string) {
 		s.submit("Restoring…", func(ctx context.Context, c owner.Controls) error { return c.ReplaceWallet(ctx, source, passphrase) }, func() {
@@ -58,9 +58,9 @@ func (p *Panel) replaceWallet() *screen {
 
 func (p *Panel) confirmReplacement(source owner.KeySource, back func()) *screen {
 	current, field := p.currentPassphrase()
-	understood := look.NewCheck("I understand that nothing moves to the new wallet, and that I need this wallet's passphrase or backup to use it again.", false, func(bool) {})
+	understood := ui.NewCheck("I understand that nothing moves to the new wallet, and that I need this wallet's passphrase or backup to use it again.", false, func(bool) {})
 	s := p.newStep("Replace this wallet?", "The new key gets the same passphrase. The old key and its history stay stored on this computer.",
-		"Replace the wallet", look.Card(look.Labelled("The wallet that you are leaving", look.Code(p.state.Wallet.Hex())), field, understood.Row)).backTo(back)
+		"Replace the wallet", ui.Card(ui.Labelled("The wallet that you are leaving", ui.Code(p.state.Wallet.Hex())), field, understood.Row)).backTo(back)
 	s.focus = understood
 	s.fields(current)
 	s.next.OnTapped = func() {

@@ -8,7 +8,7 @@ import (
 
 	"fyne.io/fyne/v2"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/signer/owner"
 )
 
@@ -48,15 +48,15 @@ func (p *Panel) balancesCard(v balancesView) []fyne.CanvasObject {
 	}
 	switch {
 	case !v.read && v.stale == "":
-		rows = append(rows, look.Quiet("Reading the chain…"))
+		rows = append(rows, ui.Quiet("Reading the chain…"))
 	case v.read && len(rows) == 0 && len(reasons) == 0:
-		rows = append(rows, look.Quiet("The wallet is empty."))
+		rows = append(rows, ui.Quiet("The wallet is empty."))
 	}
 	for _, reason := range reasons {
-		rows = append(rows, look.Small("Not shown: "+unread[reason]+". "+owner.Sentence(reason)))
+		rows = append(rows, ui.Small("Not shown: "+unread[reason]+". "+owner.Sentence(reason)))
 	}
-	parts := append(look.Parts(sums.header("Balances")), banner(look.Caution)(v.stale)...)
-	return look.Parts(look.Card(append(parts, look.Divided(rows...))...))
+	parts := append(ui.Parts(sums.header("Balances")), banner(ui.Caution)(v.stale)...)
+	return ui.Parts(ui.Card(append(parts, ui.Divided(rows...))...))
 }
 
 // byWorth puts the largest holding first, and those with no price last.
@@ -66,17 +66,17 @@ func byWorth(a, b owner.Balance) int {
 }
 
 func balanceRow(balance owner.Balance, stale bool, sums *sums) fyne.CanvasObject {
-	value, tone := "no price", look.Ink
+	value, tone := "no price", ui.Ink
 	if balance.USD != nil {
 		value = dollars(balance.USD)
 	}
 	if stale {
-		tone = look.Muted
+		tone = ui.Muted
 	}
-	private := look.Badge("private", look.Accent)
-	look.ShowIf(balance.Asset.IsPrivate(), private)
-	return look.Row(8, look.Strong(balance.Asset.Symbol).OneLine(), private,
-		look.Fill(sums.add(look.Strong(balance.Asset.Format(balance.Amount)).Right(), tone)), look.Fixed(150, 0, look.Quiet(value).Right()))
+	private := ui.Badge("private", ui.Accent)
+	ui.ShowIf(balance.Asset.IsPrivate(), private)
+	return ui.Row(8, ui.Strong(balance.Asset.Symbol).OneLine(), private,
+		ui.Fill(sums.add(ui.Strong(balance.Asset.Format(balance.Amount)).Right(), tone)), ui.Fixed(150, 0, ui.Quiet(value).Right()))
 }
 
 // total adds the balances up in dollars, and says what that leaves out.

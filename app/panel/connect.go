@@ -7,7 +7,7 @@ import (
 	"fyne.io/fyne/v2"
 
 	"chainwhisper/app/connect"
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/signer/owner"
 )
 
@@ -19,7 +19,7 @@ type clientsView struct {
 
 func (p *Panel) readClients(context.Context, owner.Controls) clientsView {
 	clients, programs, err := p.machine.Clients()
-	v := clientsView{programs: programs, problem: look.Explain(err)}
+	v := clientsView{programs: programs, problem: ui.Explain(err)}
 	for _, client := range clients {
 		v.statuses = append(v.statuses, client.Status(programs))
 	}
@@ -32,12 +32,12 @@ func (p *Panel) connect(done func()) *screen { return &p.connectStep(done).scree
 // unless one already is.
 func (p *Panel) connectStep(done func()) *step {
 	var s *step
-	var first *look.Button
+	var first *ui.Button
 	back := func() { p.open(&s.screen) }
-	list := look.NewLive(func(v clientsView) []fyne.CanvasObject {
+	list := ui.NewLive(func(v clientsView) []fyne.CanvasObject {
 		first = nil
 		if v.problem != "" {
-			return look.Parts(look.Banner(look.Bad, v.problem))
+			return ui.Parts(ui.Banner(ui.Bad, v.problem))
 		}
 		var rows []fyne.CanvasObject
 		connected := false
@@ -48,16 +48,16 @@ func (p *Panel) connectStep(done func()) *step {
 				first = button
 			}
 		}
-		other := line("Any other MCP client", "Add the two servers to its settings by hand.", look.NewButton("Show the snippet", func() {
+		other := line("Any other MCP client", "Add the two servers to its settings by hand.", ui.NewButton("Show the snippet", func() {
 			p.open(p.snippet("your client", connect.Snippet(v.programs, "my-agent"), back))
 		}))
 		if rows == nil {
-			rows = look.Parts(look.Quiet("No known client was found on this computer."))
+			rows = ui.Parts(ui.Quiet("No known client was found on this computer."))
 		}
-		parts := look.Parts(look.Card(look.Divided(append(rows, other)...)))
+		parts := ui.Parts(ui.Card(ui.Divided(append(rows, other)...)))
 		if connected {
 			first = nil
-			parts = append(look.Parts(look.Banner(look.Accent, p.firstWords())), parts...)
+			parts = append(ui.Parts(ui.Banner(ui.Accent, p.firstWords())), parts...)
 		}
 		return parts
 	})
@@ -67,7 +67,7 @@ func (p *Panel) connectStep(done func()) *step {
 		unseen := !list.Box.Visible()
 		list.Set(v)
 		if unseen && first != nil && p.screen == &s.screen {
-			look.Arrange()
+			ui.Arrange()
 			p.window.Canvas().Focus(first)
 		}
 	})
@@ -82,9 +82,9 @@ func (p *Panel) firstWords() string {
 	return "Now ask your agent: “What are my ChainWhisper balances?” Before it can trade, you will be asked to allow it."
 }
 
-func (p *Panel) clientRow(status connect.Status, programs connect.Programs, back func()) (fyne.CanvasObject, *look.Button) {
+func (p *Panel) clientRow(status connect.Status, programs connect.Programs, back func()) (fyne.CanvasObject, *ui.Button) {
 	client := status.Client
-	propose := func(label, title, apply string, plan func() (connect.Change, error)) *look.Button {
+	propose := func(label, title, apply string, plan func() (connect.Change, error)) *ui.Button {
 		var change connect.Change
 		return p.actionThen(label, func(context.Context, owner.Controls) (err error) {
 			change, err = plan()
@@ -92,47 +92,47 @@ func (p *Panel) clientRow(status connect.Status, programs connect.Programs, back
 		}, func() { p.open(p.clientChange(title, apply, change, back)) })
 	}
 	register := func() (connect.Change, error) { return client.Connect(programs) }
-	var button *look.Button
+	var button *ui.Button
 	row := line(client.Name, shortPath(client.File))
 	switch status.State {
 	case connect.Connected:
-		row.Add(look.Badge("Connected", look.Good))
+		row.Add(ui.Badge("Connected", ui.Good))
 		button = propose("Undo…", "Disconnect "+client.Name, "Disconnect", client.Disconnect)
 	case connect.Outdated:
-		row.Add(look.Badge("Out of date", look.Caution))
+		row.Add(ui.Badge("Out of date", ui.Caution))
 		button = propose("Update…", "Update "+client.Name, "Update", register)
 	case connect.Unreadable:
 		problem := owner.Sentence(strings.ReplaceAll(status.Problem, client.File, shortPath(client.File)))
-		row = line(client.Name, problem+" Mend it, or add the snippet by hand.", look.Badge("Unreadable", look.Bad))
-		button = look.NewButton("Snippet", func() { p.open(p.snippet(client.Name, client.Snippet(programs), back)) })
+		row = line(client.Name, problem+" Mend it, or add the snippet by hand.", ui.Badge("Unreadable", ui.Bad))
+		button = ui.NewButton("Snippet", func() { p.open(p.snippet(client.Name, client.Snippet(programs), back)) })
 	default:
 		button = propose("Connect…", "Connect "+client.Name, "Connect", register)
 	}
-	row.Add(look.Fixed(110, 0, button))
+	row.Add(ui.Fixed(110, 0, button))
 	return row, button
 }
 
 func (p *Panel) clientChange(title, apply string, change connect.Change, back func()) *screen {
 	var rows []fyne.CanvasObject
 	for _, step := range change.Steps {
-		command := look.Code("")
-		command.Say(step.Command, look.Muted)
-		rows = append(rows, look.Column(4, look.Strong(statusWord(string(step.Action))+" the server “"+step.Server+"”"), command))
+		command := ui.Code("")
+		command.Say(step.Command, ui.Muted)
+		rows = append(rows, ui.Column(4, ui.Strong(statusWord(string(step.Action))+" the server “"+step.Server+"”"), command))
 	}
 	s := p.newStep(title, "Only these entries change. A copy of the file as it is now is kept beside it.", apply,
-		look.Card(look.Labelled("File", look.Code(shortPath(change.Client.File))), look.Line(), look.Divided(rows...))).backTo(back)
+		ui.Card(ui.Labelled("File", ui.Code(shortPath(change.Client.File))), ui.Line(), ui.Divided(rows...))).backTo(back)
 	s.next.OnTapped = func() {
 		s.submit("Saving…", func(context.Context, owner.Controls) error {
 			_, err := change.Apply()
 			return err
 		}, func() {
 			back()
-			p.showNotice(look.Good, "Saved. "+owner.Sentence(change.Client.Restart()))
+			p.showNotice(ui.Good, "Saved. "+owner.Sentence(change.Client.Restart()))
 		})
 	}
 	return &s.screen
 }
 
 func (p *Panel) snippet(client, text string, back func()) *screen {
-	return p.textStep("Connect by hand", "Add these two servers to the MCP settings of "+client+". They hold no secret.", "Copy the snippet", look.Code(text), back)
+	return p.textStep("Connect by hand", "Add these two servers to the MCP settings of "+client+". They hold no secret.", "Copy the snippet", ui.Code(text), back)
 }

@@ -6,7 +6,7 @@ import (
 
 	"fyne.io/fyne/v2"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/signer/owner"
 )
 
@@ -21,8 +21,8 @@ func (p *Panel) createKey(back func(), take keyTaker) *screen {
 	s := p.newStep("Back up your new key",
 		"This key is the only way back to your funds if this computer is lost. Write it down, or keep it in a password manager.",
 		"I have saved it",
-		look.Card(look.Inset(0, 8, look.Column(8, keyLine(key[:32]), keyLine(key[32:]))), centre(look.CopyButton("Copy the key", func() string { return key }))),
-		look.Banner(look.Caution, "Whoever has this key has the funds. Never give it to an agent, paste it into a chat, or leave it in a file that an agent can read."),
+		ui.Card(ui.Inset(0, 8, ui.Column(8, keyLine(key[:32]), keyLine(key[32:]))), centre(ui.CopyButton("Copy the key", func() string { return key }))),
+		ui.Banner(ui.Caution, "Whoever has this key has the funds. Never give it to an agent, paste it into a chat, or leave it in a file that an agent can read."),
 	).backTo(back)
 	// The proof must come from the backup, and the key must not linger where any program can read it.
 	s.leave = func() { forgetClipboard(key) }
@@ -43,14 +43,14 @@ func keyLine(digits string) fyne.CanvasObject {
 	for i := 0; i < len(digits); i += 4 {
 		groups = append(groups, digits[i:i+4])
 	}
-	return look.Code(strings.Join(groups, " ")).Sized(19).Centred()
+	return ui.Code(strings.Join(groups, " ")).Sized(19).Centred()
 }
 
 func (p *Panel) proveKey(key string, back func(), take keyTaker) *screen {
-	entry := look.NewEntry("64 letters and digits; spaces do not matter")
+	entry := ui.NewEntry("64 letters and digits; spaces do not matter")
 	s := p.newStep("Prove your backup",
 		"Enter the key from where you saved it. A slip of the pen is easy to mend now, and impossible later.",
-		"Continue", look.Card(look.Labelled("The key, from your backup", entry))).backTo(back)
+		"Continue", ui.Card(ui.Labelled("The key, from your backup", entry))).backTo(back)
 	s.fields(entry)
 	s.next.OnTapped = func() {
 		typed, err := keyDigits(entry.Text)

@@ -3,16 +3,16 @@ package panel
 import (
 	"fyne.io/fyne/v2"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 )
 
 // Failure returns a window that says why the app could not start.
 func Failure(app fyne.App, err error) fyne.Window {
 	window := app.NewWindow(Title + ": cannot start")
-	quit := look.NewButton("Quit", look.Quit).Primary()
-	body := look.Column(12, look.Title("ChainWhisper cannot start"), look.Banner(look.Bad, look.Explain(err)),
-		look.Quiet("Nothing was signed. Running “chainwhisper doctor” in a terminal checks this computer."))
-	window.SetContent(look.Fixed(520, 260, look.Inset(20, 16, look.Column(12, look.Fill(look.Page(640, body)), look.Row(0, look.Space(), look.Fixed(120, 40, quit))))))
+	quit := ui.NewButton("Quit", ui.Quit).Primary()
+	body := ui.Column(12, ui.Title("ChainWhisper cannot start"), ui.Banner(ui.Bad, ui.Explain(err)),
+		ui.Quiet("Nothing was signed. Running “chainwhisper doctor” in a terminal checks this computer."))
+	window.SetContent(ui.Fixed(520, 260, ui.Inset(20, 16, ui.Column(12, ui.Fill(ui.Page(640, body)), ui.Row(0, ui.Space(), ui.Fixed(120, 40, quit))))))
 	window.CenterOnScreen()
 	window.Canvas().Focus(quit)
 	return window

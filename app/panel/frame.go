@@ -12,7 +12,7 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/runtime/amount"
 	"chainwhisper/signer/owner"
 )
@@ -22,15 +22,15 @@ const nameLimit = 48
 
 // tabScreen is a page beside the sidebar, under its name and its buttons.
 func (p *Panel) tabScreen(tab string, buttons []fyne.CanvasObject, parts ...fyne.CanvasObject) *screen {
-	header := look.Row(8, look.Title(tab).OneLine(), p.simulatedBadge(), look.Space())
+	header := ui.Row(8, ui.Title(tab).OneLine(), p.simulatedBadge(), ui.Space())
 	header.Objects = append(header.Objects, buttons...)
-	page := look.Page(860, look.Inset(24, 16, look.Column(12, append(look.Parts(look.Fixed(0, 40, header)), parts...)...)))
+	page := ui.Page(860, ui.Inset(24, 16, ui.Column(12, append(ui.Parts(ui.Fixed(0, 40, header)), parts...)...)))
 	return &screen{tab: tab, root: page, page: page}
 }
 
 func (p *Panel) simulatedBadge() fyne.CanvasObject {
-	badge := look.Badge("SIMULATED", look.Caution)
-	look.ShowIf(p.state.Simulated, badge)
+	badge := ui.Badge("SIMULATED", ui.Caution)
+	ui.ShowIf(p.state.Simulated, badge)
 	return badge
 }
 
@@ -38,21 +38,21 @@ func (p *Panel) simulatedBadge() fyne.CanvasObject {
 type step struct {
 	screen
 	panel             *Panel
-	back, later, next *look.Button
-	stage, status     *look.Text
+	back, later, next *ui.Button
+	stage, status     *ui.Text
 }
 
 // newStep lays a step out. Back and Later appear once they are given somewhere to go.
 func (p *Panel) newStep(title, lead, next string, parts ...fyne.CanvasObject) *step {
-	s := &step{panel: p, stage: look.Small("").Sized(13), status: look.Small("").Sized(13)}
-	s.back = look.NewButton("Back", nil).Flat().With(theme.NavigateBackIcon())
-	s.later = look.NewButton("Later", nil).Flat()
-	s.next = look.NewButton(next, nil).Primary()
-	look.ShowIf(false, s.back, s.later, s.stage)
-	head := look.Column(4, s.stage, look.Row(10, look.Fill(look.Title(title)), p.simulatedBadge()), look.Quiet(lead))
-	s.page = look.Page(620, look.Inset(24, 28, look.Column(16, append(look.Parts(head), parts...)...)))
-	footer := look.Row(10, s.back, look.Fill(s.status.Right()), look.Fixed(0, 40, s.later), look.Fixed(220, 40, s.next))
-	s.root = look.Column(0, look.Fill(s.page), look.Line(), look.Strip(look.Inset(20, 16, footer)))
+	s := &step{panel: p, stage: ui.Small("").Sized(13), status: ui.Small("").Sized(13)}
+	s.back = ui.NewButton("Back", nil).Flat().With(theme.NavigateBackIcon())
+	s.later = ui.NewButton("Later", nil).Flat()
+	s.next = ui.NewButton(next, nil).Primary()
+	ui.ShowIf(false, s.back, s.later, s.stage)
+	head := ui.Column(4, s.stage, ui.Row(10, ui.Fill(ui.Title(title)), p.simulatedBadge()), ui.Quiet(lead))
+	s.page = ui.Page(620, ui.Inset(24, 28, ui.Column(16, append(ui.Parts(head), parts...)...)))
+	footer := ui.Row(10, s.back, ui.Fill(s.status.Right()), ui.Fixed(0, 40, s.later), ui.Fixed(220, 40, s.next))
+	s.root = ui.Column(0, ui.Fill(s.page), ui.Line(), ui.Strip(ui.Inset(20, 16, footer)))
 	s.focus = s.next
 	return s
 }
@@ -70,8 +70,8 @@ func (s *step) laterTo(open func()) {
 
 // fields gives the first entry the focus, and makes Enter go from each to the next and then
 // press the main button.
-func (s *step) fields(entries ...*look.Entry) {
-	entries = slices.DeleteFunc(entries, (*look.Entry).Disabled)
+func (s *step) fields(entries ...*ui.Entry) {
+	entries = slices.DeleteFunc(entries, (*ui.Entry).Disabled)
 	if len(entries) > 0 {
 		s.focus = entries[0]
 	}
@@ -88,18 +88,18 @@ func (s *step) fields(entries ...*look.Entry) {
 	}
 }
 
-func (s *step) refuse(err error) { s.status.Set(look.Explain(err), look.Bad) }
+func (s *step) refuse(err error) { s.status.Set(ui.Explain(err), ui.Bad) }
 
 // submit does the step's job, saying busy meanwhile, and then goes on or shows why not.
 func (s *step) submit(busy string, work job, then func()) {
-	look.EnableIf(false, s.next, s.back)
-	s.status.Set(busy, look.Muted)
+	ui.EnableIf(false, s.next, s.back)
+	s.status.Set(busy, ui.Muted)
 	s.working = true
 	phase := s.panel.state.Phase
 	s.panel.run(work, func(err error) {
 		s.working = false
-		look.EnableIf(true, s.next, s.back)
-		s.status.Set("", look.Muted)
+		ui.EnableIf(true, s.next, s.back)
+		s.status.Set("", ui.Muted)
 		switch {
 		case s.panel.screen != &s.screen:
 			s.panel.Alert(err)
@@ -115,11 +115,11 @@ func (s *step) submit(busy string, work job, then func()) {
 }
 
 // textStep shows text for the owner to copy.
-func (p *Panel) textStep(title, lead, copyLabel string, text *look.Text, back func()) *screen {
-	s := p.newStep(title, lead, copyLabel, look.Card(text)).backTo(back)
+func (p *Panel) textStep(title, lead, copyLabel string, text *ui.Text, back func()) *screen {
+	s := p.newStep(title, lead, copyLabel, ui.Card(text)).backTo(back)
 	s.next.OnTapped = func() {
 		fyne.CurrentApp().Clipboard().SetContent(text.String())
-		s.status.Set("Copied.", look.Good)
+		s.status.Set("Copied.", ui.Good)
 	}
 	return &s.screen
 }
@@ -129,37 +129,37 @@ func (p *Panel) to(build func() *screen) func() { return func() { p.open(build()
 
 // empty stands in for a list with nothing in it.
 func empty(heading, text string, buttons ...fyne.CanvasObject) fyne.CanvasObject {
-	body := look.Column(6, look.Heading(heading).Centred(), look.Quiet(text).Centred())
+	body := ui.Column(6, ui.Heading(heading).Centred(), ui.Quiet(text).Centred())
 	if len(buttons) > 0 {
-		body.Add(look.Inset(0, 6, centre(buttons...)))
+		body.Add(ui.Inset(0, 6, centre(buttons...)))
 	}
-	return look.Card(look.Inset(24, 22, body))
+	return ui.Card(ui.Inset(24, 22, body))
 }
 
 func centre(objects ...fyne.CanvasObject) fyne.CanvasObject {
-	return look.Row(8, look.Space(), look.Row(8, objects...), look.Space())
+	return ui.Row(8, ui.Space(), ui.Row(8, objects...), ui.Space())
 }
 
 // line is a list's row: a name over its explanation, and controls on the right.
 func line(name, detail string, controls ...fyne.CanvasObject) *fyne.Container {
-	text := look.Column(1, look.Strong(name))
+	text := ui.Column(1, ui.Strong(name))
 	if detail != "" {
-		text.Objects = append(text.Objects, look.Quiet(detail).Sized(13))
+		text.Objects = append(text.Objects, ui.Quiet(detail).Sized(13))
 	}
-	return look.Row(8, append(look.Parts(look.Fill(text)), controls...)...)
+	return ui.Row(8, append(ui.Parts(ui.Fill(text)), controls...)...)
 }
 
 func listCard(heading string, rows ...fyne.CanvasObject) fyne.CanvasObject {
-	return look.Card(look.Caption(heading), look.Divided(rows...))
+	return ui.Card(ui.Caption(heading), ui.Divided(rows...))
 }
 
 // banner is a Live's build function for a sentence that may be "".
-func banner(tone look.Tone) func(string) []fyne.CanvasObject {
+func banner(tone ui.Tone) func(string) []fyne.CanvasObject {
 	return func(text string) []fyne.CanvasObject {
 		if text == "" {
 			return nil
 		}
-		return look.Parts(look.Banner(tone, text))
+		return ui.Parts(ui.Banner(tone, text))
 	}
 }
 

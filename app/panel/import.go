@@ -10,7 +10,7 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/signer/owner"
 )
 
@@ -43,29 +43,29 @@ func keyDigits(text string) (string, error) {
 
 func (p *Panel) importKey(back func(), take keyTaker) *screen {
 	const fromKey, fromFile = "Private key", "File"
-	key, path, filePassphrase := look.NewSecret("64 letters and digits, with or without 0x"), look.NewEntry("The file's path"), look.NewSecret("Only for a keystore or a backup")
-	browse := look.NewButton("Browse…", func() { p.chooseFile(path.SetText) }).With(theme.FolderOpenIcon())
-	keyForm := look.Labelled("Private key", key)
-	fileForm := look.Column(12, look.Labelled("Keystore, backup, signer.env or JSON settings", look.Row(8, look.Fill(path), browse)), look.Labelled("The file's passphrase", filePassphrase))
+	key, path, filePassphrase := ui.NewSecret("64 letters and digits, with or without 0x"), ui.NewEntry("The file's path"), ui.NewSecret("Only for a keystore or a backup")
+	browse := ui.NewButton("Browse…", func() { p.chooseFile(path.SetText) }).With(theme.FolderOpenIcon())
+	keyForm := ui.Labelled("Private key", key)
+	fileForm := ui.Column(12, ui.Labelled("Keystore, backup, signer.env or JSON settings", ui.Row(8, ui.Fill(path), browse)), ui.Labelled("The file's passphrase", filePassphrase))
 	fileForm.Hide()
-	kinds := look.Segments([]string{fromKey, fromFile}, fromKey, func(kind string) {
-		look.ShowIf(kind == fromKey, keyForm)
-		look.ShowIf(kind == fromFile, fileForm)
+	kinds := ui.Segments([]string{fromKey, fromFile}, fromKey, func(kind string) {
+		ui.ShowIf(kind == fromKey, keyForm)
+		ui.ShowIf(kind == fromFile, fileForm)
 	})
 	var s *step
 	goOn := func(source owner.KeySource) { p.open(take(source, func() { p.open(&s.screen) })) }
-	found := look.NewLive(func(found *owner.FoundKey) []fyne.CanvasObject {
+	found := ui.NewLive(func(found *owner.FoundKey) []fyne.CanvasObject {
 		if found == nil || p.state.Phase == owner.Ready && found.Address == p.state.Wallet {
 			return nil
 		}
-		use := look.NewButton("Use this key", func() { goOn(owner.KeySource{Found: true}) })
-		return look.Parts(look.Card(line("A key is already on this computer", "In "+owner.Plain(found.Source, 200), use), look.Code(found.Address.Hex())))
+		use := ui.NewButton("Use this key", func() { goOn(owner.KeySource{Found: true}) })
+		return ui.Parts(ui.Card(line("A key is already on this computer", "In "+owner.Plain(found.Source, 200), use), ui.Code(found.Address.Hex())))
 	})
 	title, lead := "Import a wallet", "Use a wallet that holds only what you want your agents to trade."
 	if p.state.Phase == owner.Locked || p.state.Phase == owner.Damaged {
 		title, lead = "Restore the wallet", "The key alone brings back the funds and your own orders. A backup file also brings back the history."
 	}
-	s = p.newStep(title, lead, "Continue", look.Card(kinds, keyForm, fileForm), found.Box, p.earlierWallets(goOn)).backTo(back)
+	s = p.newStep(title, lead, "Continue", ui.Card(kinds, keyForm, fileForm), found.Box, p.earlierWallets(goOn)).backTo(back)
 	s.fields(path, filePassphrase)
 	s.fields(key)
 	s.load = p.foundKeyReader(found.Set)
@@ -90,14 +90,14 @@ func (p *Panel) importKey(back func(), take keyTaker) *screen {
 
 // earlierWallets offers the wallets that the present one replaced, whose keys were kept.
 func (p *Panel) earlierWallets(take func(owner.KeySource)) fyne.CanvasObject {
-	passphrase := look.NewSecret("Empty if it had none")
-	parts := look.Parts(look.Labelled("Or bring back an earlier wallet, with the passphrase that it had", passphrase))
+	passphrase := ui.NewSecret("Empty if it had none")
+	parts := ui.Parts(ui.Labelled("Or bring back an earlier wallet, with the passphrase that it had", passphrase))
 	for _, address := range p.state.Replaced {
-		back := look.NewButton("Bring back", func() { take(owner.KeySource{Replaced: address, FilePassphrase: passphrase.Text}) })
-		parts = append(parts, look.Row(8, look.Fill(look.Code(address.Hex())), back))
+		back := ui.NewButton("Bring back", func() { take(owner.KeySource{Replaced: address, FilePassphrase: passphrase.Text}) })
+		parts = append(parts, ui.Row(8, ui.Fill(ui.Code(address.Hex())), back))
 	}
-	card := look.Card(parts...)
-	look.ShowIf(p.state.Phase == owner.Ready && len(p.state.Replaced) > 0, card)
+	card := ui.Card(parts...)
+	ui.ShowIf(p.state.Phase == owner.Ready && len(p.state.Replaced) > 0, card)
 	return card
 }
 
@@ -115,8 +115,8 @@ func (p *Panel) foundKeyReader(show func(*owner.FoundKey)) func() {
 func (p *Panel) removeFoundKey(found owner.FoundKey, then func()) *screen {
 	s := p.newStep("Remove the unprotected copy", "Your key is now stored safely, but a plain copy is still in this file, where any agent with a shell can read it.",
 		"Remove the copy",
-		look.Card(look.Code(owner.Plain(found.Source, 300))),
-		look.Banner(look.Accent, "Only the key is taken out, and the npm package can then no longer sign. If this is your only other copy, export a backup from Settings first."))
+		ui.Card(ui.Code(owner.Plain(found.Source, 300))),
+		ui.Banner(ui.Accent, "Only the key is taken out, and the npm package can then no longer sign. If this is your only other copy, export a backup from Settings first."))
 	s.laterTo(then)
 	s.focus = s.later
 	s.next.OnTapped = func() {

@@ -10,7 +10,7 @@ import (
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/signer/owner"
 )
@@ -40,16 +40,16 @@ func (p *Panel) newPolicy() *screen {
 	agent := widget.NewSelect(labels, nil)
 	agent.SetSelectedIndex(0)
 	preset, duration := presets["Standard"], durations["8 hours"]
-	about := look.Quiet(preset.text).Sized(13)
-	presetRow := look.Segments([]string{"Conservative", "Standard", "Pro"}, "Standard", func(label string) {
+	about := ui.Quiet(preset.text).Sized(13)
+	presetRow := ui.Segments([]string{"Conservative", "Standard", "Pro"}, "Standard", func(label string) {
 		preset = presets[label]
-		about.Set(preset.text, look.Muted)
+		about.Set(preset.text, ui.Muted)
 	})
-	durationRow := look.Segments([]string{"1 hour", "8 hours", "1 day", "7 days"}, "8 hours", func(label string) { duration = durations[label] })
+	durationRow := ui.Segments([]string{"1 hour", "8 hours", "1 day", "7 days"}, "8 hours", func(label string) { duration = durations[label] })
 	pairs := newPairPicker()
-	s := p.newStep("New policy", lead, "Review the policy…", look.Card(look.Column(14,
-		look.Labelled("Agent", look.Outlined(agent)), look.Labelled("Start from", look.Column(5, presetRow, about)),
-		look.Labelled("Pairs that it may trade", pairs.root), look.Labelled("Lasts", durationRow)))).backTo(p.to(p.policies))
+	s := p.newStep("New policy", lead, "Review the policy…", ui.Card(ui.Column(14,
+		ui.Labelled("Agent", ui.Outlined(agent)), ui.Labelled("Start from", ui.Column(5, presetRow, about)),
+		ui.Labelled("Pairs that it may trade", pairs.root), ui.Labelled("Lasts", durationRow)))).backTo(p.to(p.policies))
 	s.focus = agent
 	s.next.OnTapped = func() {
 		chosen, err := pairs.value()
@@ -71,22 +71,22 @@ type pairPicker struct {
 }
 
 func newPairPicker() *pairPicker {
-	k := &pairPicker{rows: look.Column(6)}
+	k := &pairPicker{rows: ui.Column(6)}
 	for _, asset := range manifest.Assets() {
 		if asset.Tradable() {
 			k.symbols = append(k.symbols, asset.Symbol)
 		}
 	}
 	k.add("COTI")
-	k.root = look.Column(6, k.rows, look.Row(0, look.NewButton("Add a pair", func() { k.add("") }).Flat().With(theme.ContentAddIcon())))
+	k.root = ui.Column(6, k.rows, ui.Row(0, ui.NewButton("Add a pair", func() { k.add("") }).Flat().With(theme.ContentAddIcon())))
 	return k
 }
 
 func (k *pairPicker) add(base string) {
 	pair := &[2]*widget.Select{widget.NewSelect(k.symbols, nil), widget.NewSelect(k.symbols, nil)}
 	pair[0].PlaceHolder, pair[0].Selected, pair[1].Selected = "Choose an asset", base, "USDC.e"
-	row := look.Row(8, look.Fill(look.Outlined(pair[0])), look.Quiet("and").OneLine(), look.Fill(look.Outlined(pair[1])))
-	remove := look.NewButton("", func() {
+	row := ui.Row(8, ui.Fill(ui.Outlined(pair[0])), ui.Quiet("and").OneLine(), ui.Fill(ui.Outlined(pair[1])))
+	remove := ui.NewButton("", func() {
 		k.pairs = slices.DeleteFunc(k.pairs, func(other *[2]*widget.Select) bool { return other == pair })
 		k.rows.Remove(row)
 	})

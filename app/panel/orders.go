@@ -8,7 +8,7 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/runtime/order"
 	"chainwhisper/signer/owner"
 )
@@ -20,14 +20,14 @@ type ordersView struct {
 
 func (p *Panel) orders() *screen {
 	cancelAll := p.action("Pause and cancel all…", func(ctx context.Context, c owner.Controls) error { return c.PauseAndCancel(ctx) })
-	paste := look.NewButton("Paste a link", p.to(p.pasteLink)).With(theme.ContentPasteIcon())
-	stale, list := look.NewLive(banner(look.Caution)), look.NewLive(p.orderList)
-	s := p.tabScreen(ordersTab, look.Parts(cancelAll, paste), stale.Box, list.Box)
+	paste := ui.NewButton("Paste a link", p.to(p.pasteLink)).With(theme.ContentPasteIcon())
+	stale, list := ui.NewLive(banner(ui.Caution)), ui.NewLive(p.orderList)
+	s := p.tabScreen(ordersTab, ui.Parts(cancelAll, paste), stale.Box, list.Box)
 	s.load = p.holdingsReader()
 	s.update = func() {
 		stale.Set(staleText(p.holdings))
 		list.Set(ordersView{p.holdings.Orders, !p.holdings.ReadAt.IsZero(), p.holdings.Stale != ""})
-		look.ShowIf(len(p.holdings.Orders) > 0, cancelAll)
+		ui.ShowIf(len(p.holdings.Orders) > 0, cancelAll)
 	}
 	return s
 }
@@ -37,26 +37,26 @@ func (p *Panel) orderList(v ordersView) []fyne.CanvasObject {
 	case !v.read && v.stale:
 		return nil
 	case !v.read:
-		return look.Parts(look.Card(look.Quiet("Reading the chain…")))
+		return ui.Parts(ui.Card(ui.Quiet("Reading the chain…")))
 	case len(v.orders) == 0:
-		return look.Parts(empty("No open orders", "Orders that still hold your funds appear here, paused and expired ones too."))
+		return ui.Parts(empty("No open orders", "Orders that still hold your funds appear here, paused and expired ones too."))
 	}
 	var rows []fyne.CanvasObject
 	for _, o := range v.orders {
-		tone, label := look.Caution, "Cancel…"
+		tone, label := ui.Caution, "Cancel…"
 		switch o.Status {
 		case order.Open:
-			tone = look.Good
+			tone = ui.Good
 		case order.Expired:
 			label = "Reclaim…"
 		}
 		cancel := p.action(label, func(ctx context.Context, c owner.Controls) error { return c.CancelOrder(ctx, o.ID) })
-		rows = append(rows, line(o.Summary, o.Detail+" ("+o.ID.Short()+")", look.Badge(statusWord(string(o.Status)), tone), p.shareButton(o.ID), look.Fixed(100, 0, cancel)))
+		rows = append(rows, line(o.Summary, o.Detail+" ("+o.ID.Short()+")", ui.Badge(statusWord(string(o.Status)), tone), p.shareButton(o.ID), ui.Fixed(100, 0, cancel)))
 	}
-	return look.Parts(look.Card(look.Divided(rows...)))
+	return ui.Parts(ui.Card(ui.Divided(rows...)))
 }
 
-func (p *Panel) shareButton(id order.ID) *look.Button {
+func (p *Panel) shareButton(id order.ID) *ui.Button {
 	var link string
 	return p.actionThen("Copy link", func(ctx context.Context, c owner.Controls) (err error) {
 		link, err = c.ShareLink(ctx, id)
@@ -69,15 +69,15 @@ func (p *Panel) shareButton(id order.ID) *look.Button {
 }
 
 func (p *Panel) pasteLink() *screen {
-	entry := look.NewSecret("https://…")
-	result := look.NewLive(func(id order.ID) []fyne.CanvasObject {
+	entry := ui.NewSecret("https://…")
+	result := ui.NewLive(func(id order.ID) []fyne.CanvasObject {
 		if id == (order.ID{}) {
 			return nil
 		}
-		return look.Parts(look.Card(line("The order is ready for your agent", "Give it this handle, which holds no secret.", look.CopyButton("Copy", id.String)), look.Code(id.String())))
+		return ui.Parts(ui.Card(line("The order is ready for your agent", "Give it this handle, which holds no secret.", ui.CopyButton("Copy", id.String)), ui.Code(id.String())))
 	})
 	s := p.newStep("Paste a link", "The link to an unlisted order holds a secret. Paste it here, not into a chat: the app keeps the secret, and your agent needs only the order's handle.",
-		"Add the order", look.Card(look.Labelled("The link that you received", entry)), result.Box).backTo(p.to(p.orders))
+		"Add the order", ui.Card(ui.Labelled("The link that you received", entry)), result.Box).backTo(p.to(p.orders))
 	s.fields(entry)
 	s.next.OnTapped = func() {
 		link := strings.TrimSpace(entry.Text)

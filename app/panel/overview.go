@@ -6,7 +6,7 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/signer/owner"
 )
 
@@ -14,12 +14,12 @@ import (
 const recentCount = 5
 
 func (p *Panel) overview() *screen {
-	problem, halt := look.NewLive(banner(look.Bad)), look.NewLive(p.haltBanner)
-	exposed := look.NewLive(p.exposedKeyBanner)
-	waiting, attention := look.NewLive(p.waitingCard), look.NewLive(p.attentionCard)
-	wallet, todo := look.NewLive(p.walletCard), look.NewLive(p.todoCard)
-	policies, balances := look.NewLive(p.policySummary), look.NewLive(p.balancesCard)
-	recent := look.NewLive(func(activities []owner.Activity) []fyne.CanvasObject {
+	problem, halt := ui.NewLive(banner(ui.Bad)), ui.NewLive(p.haltBanner)
+	exposed := ui.NewLive(p.exposedKeyBanner)
+	waiting, attention := ui.NewLive(p.waitingCard), ui.NewLive(p.attentionCard)
+	wallet, todo := ui.NewLive(p.walletCard), ui.NewLive(p.todoCard)
+	policies, balances := ui.NewLive(p.policySummary), ui.NewLive(p.balancesCard)
+	recent := ui.NewLive(func(activities []owner.Activity) []fyne.CanvasObject {
 		return p.activityCard("Recent activity", activities)
 	})
 	s := p.tabScreen(overviewTab, nil, problem.Box, halt.Box, exposed.Box, waiting.Box, wallet.Box, attention.Box, todo.Box, policies.Box, balances.Box, recent.Box)
@@ -61,12 +61,12 @@ func (p *Panel) haltBanner(v haltView) []fyne.CanvasObject {
 	if v.reason != "" {
 		v.reason = " " + owner.Sentence(v.reason)
 	}
-	orders := look.NewButton("See orders", p.to(p.orders))
+	orders := ui.NewButton("See orders", p.to(p.orders))
 	switch {
 	case v.stopped:
-		return look.Parts(look.Banner(look.Bad, "Agents are stopped until you clear it. Open orders can still be filled."+v.reason, orders))
+		return ui.Parts(ui.Banner(ui.Bad, "Agents are stopped until you clear it. Open orders can still be filled."+v.reason, orders))
 	case v.paused:
-		return look.Parts(look.Banner(look.Caution, "Autonomy is paused. Open orders can still be filled."+v.reason, orders))
+		return ui.Parts(ui.Banner(ui.Caution, "Autonomy is paused. Open orders can still be filled."+v.reason, orders))
 	}
 	return nil
 }
@@ -77,9 +77,9 @@ func (p *Panel) exposedKeyBanner(found *owner.FoundKey) []fyne.CanvasObject {
 	}
 	text := "A plain copy of this wallet's key is in " + owner.Plain(found.Source, 200) + ", where an agent can read it."
 	if !found.Removable {
-		return look.Parts(look.Banner(look.Caution, text))
+		return ui.Parts(ui.Banner(ui.Caution, text))
 	}
-	return look.Parts(look.Banner(look.Caution, text, look.NewButton("Remove…", func() { p.open(p.removeFoundKey(*found, p.home)) })))
+	return ui.Parts(ui.Banner(ui.Caution, text, ui.NewButton("Remove…", func() { p.open(p.removeFoundKey(*found, p.home)) })))
 }
 
 type waitingRequest struct {
@@ -89,7 +89,7 @@ type waitingRequest struct {
 
 func (p *Panel) waitingRequests() []waitingRequest {
 	var waiting []waitingRequest
-	for _, request := range p.controls.Desk().Requests() {
+	for _, request := range p.controls.Approvals().Requests() {
 		if request.Progress == nil {
 			waiting = append(waiting, waitingRequest{request.ID, request.Title, request.Agent})
 		}
@@ -107,69 +107,69 @@ func (p *Panel) waitingCard(waiting []waitingRequest) []fyne.CanvasObject {
 		if request.agent != "" {
 			asker = "Agent " + agentName(request.agent)
 		}
-		rows = append(rows, line(request.title, asker, look.NewButton("Review", func() { p.actions.Review(request.id) }).Primary()))
+		rows = append(rows, line(request.title, asker, ui.NewButton("Review", func() { p.actions.Review(request.id) }).Primary()))
 	}
-	return look.Parts(listCard(count(len(waiting), "request waits for you", "requests wait for you"), rows...))
+	return ui.Parts(listCard(count(len(waiting), "request waits for you", "requests wait for you"), rows...))
 }
 
 type walletView struct {
 	address, network, total, totalNote string
 	node, key, privacy                 health
-	totalTone                          look.Tone
+	totalTone                          ui.Tone
 }
 
 type health struct {
 	text string
-	tone look.Tone
+	tone ui.Tone
 }
 
 func (p *Panel) walletView() walletView {
-	v := walletView{address: p.state.Wallet.Hex(), network: p.state.Network, totalTone: look.Ink}
+	v := walletView{address: p.state.Wallet.Hex(), network: p.state.Network, totalTone: ui.Ink}
 	v.total, v.totalNote = total(p.holdings)
 	switch {
 	case p.holdings.Stale != "":
-		v.node, v.totalTone = health{"Balances stale", look.Caution}, look.Muted
+		v.node, v.totalTone = health{"Balances stale", ui.Caution}, ui.Muted
 	case p.holdings.ReadAt.IsZero():
-		v.node = health{"Connecting…", look.Muted}
+		v.node = health{"Connecting…", ui.Muted}
 	default:
-		v.node = health{"Connected", look.Good}
+		v.node = health{"Connected", ui.Good}
 	}
 	switch {
 	case p.state.Simulated:
-		v.key = health{"Pretend money", look.Muted}
+		v.key = health{"Pretend money", ui.Muted}
 	case !p.state.HasPassphrase:
-		v.key = health{"No passphrase", look.Caution}
+		v.key = health{"No passphrase", ui.Caution}
 	case p.state.InKeychain:
-		v.key = health{"Key in the keychain", look.Good}
+		v.key = health{"Key in the keychain", ui.Good}
 	default:
-		v.key = health{"No keychain", look.Caution}
+		v.key = health{"No keychain", ui.Caution}
 	}
-	v.privacy = health{"Private trading off", look.Muted}
+	v.privacy = health{"Private trading off", ui.Muted}
 	if p.state.PrivacyReady {
-		v.privacy = health{"Private trading ready", look.Good}
+		v.privacy = health{"Private trading ready", ui.Good}
 	}
 	return v
 }
 
 func (p *Panel) walletCard(v walletView) []fyne.CanvasObject {
-	worth := look.Column(0, look.Quiet(v.network).Sized(13), look.Figure(v.total).Sized(30).Toned(v.totalTone))
+	worth := ui.Column(0, ui.Quiet(v.network).Sized(13), ui.Figure(v.total).Sized(30).Toned(v.totalTone))
 	if v.totalNote != "" {
-		worth.Add(look.Small(v.totalNote))
+		worth.Add(ui.Small(v.totalNote))
 	}
-	top := look.Row(8, look.Fill(worth))
+	top := ui.Row(8, ui.Fill(worth))
 	// Nothing invites real funds to a simulated wallet.
 	switch {
 	case p.paper:
 		top.Add(p.paperButton("Leave paper trading"))
 	case !p.state.Simulated:
-		top.Add(look.NewButton("Receive", p.to(p.receive)).With(theme.DownloadIcon()))
+		top.Add(ui.NewButton("Receive", p.to(p.receive)).With(theme.DownloadIcon()))
 	}
-	badges := look.Row(6)
+	badges := ui.Row(6)
 	for _, h := range []health{v.node, v.key, v.privacy} {
-		badges.Add(look.Badge(h.text, h.tone))
+		badges.Add(ui.Badge(h.text, h.tone))
 	}
-	address := look.Row(2, look.Code(v.address).Toned(look.Muted).OneLine(), look.CopyButton("", func() string { return v.address }).Flat())
-	return look.Parts(look.Card(look.Column(2, top, address), badges))
+	address := ui.Row(2, ui.Code(v.address).Toned(ui.Muted).OneLine(), ui.CopyButton("", func() string { return v.address }).Flat())
+	return ui.Parts(ui.Card(ui.Column(2, top, address), badges))
 }
 
 // todoView is which steps of setting up are still to do.
@@ -187,16 +187,16 @@ func (p *Panel) todoCard(v todoView) []fyne.CanvasObject {
 	}
 	var rows []fyne.CanvasObject
 	if v.fund {
-		rows = append(rows, line("Fund the wallet", "It needs COTI to pay network fees.", look.NewButton("Show the address", p.to(p.receive))))
+		rows = append(rows, line("Fund the wallet", "It needs COTI to pay network fees.", ui.NewButton("Show the address", p.to(p.receive))))
 	}
 	if v.privacy {
-		rows = append(rows, line("Enable private trading", "For encrypted balances and hidden orders.", look.NewButton("Enable…", p.to(p.privacy))))
+		rows = append(rows, line("Enable private trading", "For encrypted balances and hidden orders.", ui.NewButton("Enable…", p.to(p.privacy))))
 	}
 	if v.connect {
 		rows = append(rows, line("Connect an agent", "No agent has called yet. Once connected, ask it to check its ChainWhisper balances.",
-			look.NewButton("Connect…", func() { p.open(p.connect(p.home)) })))
+			ui.NewButton("Connect…", func() { p.open(p.connect(p.home)) })))
 	}
-	return look.Parts(listCard("Finish setting up", rows...))
+	return ui.Parts(listCard("Finish setting up", rows...))
 }
 
 func (p *Panel) policySummary(policies []owner.Policy) []fyne.CanvasObject {
@@ -207,5 +207,5 @@ func (p *Panel) policySummary(policies []owner.Policy) []fyne.CanvasObject {
 	for _, policy := range policies {
 		rows = append(rows, p.policyLine(policy))
 	}
-	return look.Parts(listCard("Policies", rows...))
+	return ui.Parts(listCard("Policies", rows...))
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"chainwhisper/app/connect"
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/signer/owner"
 )
@@ -90,7 +90,7 @@ type Panel struct {
 	screen             *screen
 	sidebar            *sidebar
 	root, body, notice *fyne.Container
-	poll, fade         look.Timer
+	poll, fade         ui.Timer
 	loadDue            bool
 }
 
@@ -106,13 +106,13 @@ func (p *Panel) newWindow() {
 	p.window = p.app.NewWindow(Title)
 	p.window.SetPadded(false)
 	p.window.SetCloseIntercept(p.Dismiss)
-	p.window.Canvas().SetOnTypedKey(func(event *fyne.KeyEvent) { look.ScrollKey(p.screen.page, event.Name) })
+	p.window.Canvas().SetOnTypedKey(func(event *fyne.KeyEvent) { ui.ScrollKey(p.screen.page, event.Name) })
 }
 
 func (p *Panel) build() {
-	p.sidebar, p.body, p.notice = newSidebar(p), look.Stack(), look.Stack()
+	p.sidebar, p.body, p.notice = newSidebar(p), ui.Stack(), ui.Stack()
 	p.notice.Hide()
-	p.root = look.Fixed(620, 340, look.Columns(0, p.sidebar.root, look.Fill(look.Column(0, p.notice, look.Fill(p.body)))))
+	p.root = ui.Fixed(620, 340, ui.Columns(0, p.sidebar.root, ui.Fill(ui.Column(0, p.notice, ui.Fill(p.body)))))
 }
 
 // Attach makes the panel show a signer, until ctx ends.
@@ -175,8 +175,8 @@ func (p *Panel) SetPinned(pinned bool) { p.pinned = pinned }
 // Dismiss is what closing the window does.
 func (p *Panel) Dismiss() {
 	if p.pinned {
-		p.showNotice(look.Caution, "This desktop shows no tray icons, so this window stays open for pausing and revoking. Minimise it, or quit.",
-			look.NewButton("Quit", p.actions.Quit))
+		p.showNotice(ui.Caution, "This desktop shows no tray icons, so this window stays open for pausing and revoking. Minimise it, or quit.",
+			ui.NewButton("Quit", p.actions.Quit))
 		return
 	}
 	p.visible = false
@@ -188,7 +188,7 @@ func (p *Panel) Dismiss() {
 	p.newWindow()
 	// Fyne crashes on a pointer event for a window that is closing, so those are let through first.
 	closing.Hide()
-	look.After(200*time.Millisecond, closing.Close)
+	ui.After(200*time.Millisecond, closing.Close)
 }
 
 // home opens the first screen for the signer's phase.
@@ -210,8 +210,8 @@ func (p *Panel) open(next *screen) {
 	p.screen = next
 	p.clearNotice()
 	p.window.Canvas().Unfocus()
-	look.ShowIf(next.tab != "", p.sidebar.root)
-	look.Put(p.body, next.root)
+	ui.ShowIf(next.tab != "", p.sidebar.root)
+	ui.Put(p.body, next.root)
 	p.begin()
 }
 
@@ -228,7 +228,7 @@ func (p *Panel) update() {
 	if p.screen.update != nil {
 		p.screen.update()
 	}
-	look.Arrange()
+	ui.Arrange()
 }
 
 func (p *Panel) load() {
@@ -253,23 +253,23 @@ func (p *Panel) Alert(err error) {
 	if !p.visible {
 		p.Show()
 	}
-	p.showNotice(look.Bad, look.Explain(err))
+	p.showNotice(ui.Bad, ui.Explain(err))
 }
 
 // confirm says for a few seconds that something went well.
 func (p *Panel) confirm(text string) {
-	p.showNotice(look.Good, text)
+	p.showNotice(ui.Good, text)
 	p.fade.Start(8*time.Second, p.clearNotice)
 }
 
-func (p *Panel) showNotice(tone look.Tone, text string, actions ...fyne.CanvasObject) {
+func (p *Panel) showNotice(tone ui.Tone, text string, actions ...fyne.CanvasObject) {
 	p.fade.Stop()
-	actions = append(actions, look.NewButton("", p.clearNotice).Flat().With(theme.CancelIcon()))
-	look.Put(p.notice, look.Column(0, look.Strip(look.Inset(12, 8, look.Banner(tone, text, actions...))), look.Line()))
-	look.Arrange()
+	actions = append(actions, ui.NewButton("", p.clearNotice).Flat().With(theme.CancelIcon()))
+	ui.Put(p.notice, ui.Column(0, ui.Strip(ui.Inset(12, 8, ui.Banner(tone, text, actions...))), ui.Line()))
+	ui.Arrange()
 }
 
-func (p *Panel) clearNotice() { look.Put(p.notice) }
+func (p *Panel) clearNotice() { ui.Put(p.notice) }
 
 // job is a call to the signer, made off the UI thread.
 type job func(ctx context.Context, c owner.Controls) error
@@ -277,7 +277,7 @@ type job func(ctx context.Context, c owner.Controls) error
 // run does a job, and then done, unless the panel has gone over to another signer.
 func (p *Panel) run(work job, done func(error)) {
 	ctx, controls := p.ctx, p.controls
-	look.Go(func() error { return work(ctx, controls) }, func(err error) {
+	ui.Go(func() error { return work(ctx, controls) }, func(err error) {
 		if ctx.Err() == nil {
 			p.Refresh(controls.State())
 			done(err)
@@ -286,12 +286,12 @@ func (p *Panel) run(work job, done func(error)) {
 }
 
 // action returns a button that does a job, is disabled meanwhile, and shows any error.
-func (p *Panel) action(label string, work job) *look.Button {
+func (p *Panel) action(label string, work job) *ui.Button {
 	return p.actionThen(label, work, func() {})
 }
 
-func (p *Panel) actionThen(label string, work job, succeeded func()) *look.Button {
-	button := look.NewButton(label, nil)
+func (p *Panel) actionThen(label string, work job, succeeded func()) *ui.Button {
+	button := ui.NewButton(label, nil)
 	button.OnTapped = func() {
 		button.Disable()
 		p.run(work, func(err error) {
@@ -318,7 +318,7 @@ func reader[T any](p *Panel, read func(context.Context, owner.Controls) T, show 
 		reading = true
 		go func() {
 			value := read(ctx, controls)
-			look.Post(func() {
+			ui.Post(func() {
 				reading = false
 				if ctx.Err() != nil {
 					return

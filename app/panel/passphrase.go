@@ -8,7 +8,7 @@ import (
 
 	"fyne.io/fyne/v2"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/signer/owner"
 )
 
@@ -20,30 +20,30 @@ const withoutPassphrase = "Without a passphrase, any program that runs under you
 // passphraseForm asks for a new passphrase twice.
 type passphraseForm struct {
 	root          *fyne.Container
-	first, second *look.Entry
+	first, second *ui.Entry
 	dropped       bool
 }
 
 func newPassphraseForm(label string) *passphraseForm {
-	f := &passphraseForm{first: look.NewSecret(fmt.Sprintf("At least %d characters", shortestPassphrase)), second: look.NewSecret("")}
-	f.root = look.Column(12, look.Labelled(label, f.first), look.Labelled("The same again", f.second))
+	f := &passphraseForm{first: ui.NewSecret(fmt.Sprintf("At least %d characters", shortestPassphrase)), second: ui.NewSecret("")}
+	f.root = ui.Column(12, ui.Labelled(label, f.first), ui.Labelled("The same again", f.second))
 	return f
 }
 
 // offerDropping adds the choice of having no passphrase, which appears once a keychain is
 // known to work. It returns what finds that out.
 func (f *passphraseForm) offerDropping(p *Panel) func() {
-	warning := look.Banner(look.Bad, withoutPassphrase)
-	drop := look.NewCheck("Use no passphrase, so that the app can start unattended", false, func(on bool) {
+	warning := ui.Banner(ui.Bad, withoutPassphrase)
+	drop := ui.NewCheck("Use no passphrase, so that the app can start unattended", false, func(on bool) {
 		f.dropped = on
-		look.ShowIf(on, warning)
-		look.EnableIf(!on, f.first, f.second)
+		ui.ShowIf(on, warning)
+		ui.EnableIf(!on, f.first, f.second)
 	})
-	look.ShowIf(false, warning, drop.Row)
-	problem := look.NewLive(banner(look.Caution))
+	ui.ShowIf(false, warning, drop.Row)
+	problem := ui.NewLive(banner(ui.Caution))
 	f.root.Objects = append(f.root.Objects, drop.Row, warning, problem.Box)
 	return p.keychainReader(func(reason string) {
-		look.ShowIf(reason == "", drop.Row)
+		ui.ShowIf(reason == "", drop.Row)
 		if reason != "" {
 			drop.SetChecked(false)
 			reason = owner.Sentence(reason) + " The key is kept in a private file instead, so it must have a passphrase."
@@ -78,7 +78,7 @@ func (f *passphraseForm) onSubmit(s *step, submit func(passphrase string)) {
 func (p *Panel) firstPassphrase(source owner.KeySource, back func()) *screen {
 	form := newPassphraseForm("Passphrase")
 	s := p.newStep("Choose a passphrase", "It locks the key on this computer. You enter it when the app starts, and to approve a policy or a dangerous action.",
-		"Store the wallet", look.Card(form.root)).at(passphraseStage).backTo(back)
+		"Store the wallet", ui.Card(form.root)).at(passphraseStage).backTo(back)
 	s.fields(form.first, form.second)
 	s.load = form.offerDropping(p)
 	form.onSubmit(s, func(passphrase string) {
@@ -101,11 +101,11 @@ func (p *Panel) firstPassphrase(source owner.KeySource, back func()) *screen {
 }
 
 // currentPassphrase asks for the wallet's passphrase, and is hidden where there is none.
-func (p *Panel) currentPassphrase() (*look.Entry, fyne.CanvasObject) {
-	entry := look.NewSecret("")
-	field := look.Labelled("The wallet's passphrase", entry)
-	look.ShowIf(p.state.HasPassphrase, field)
-	look.EnableIf(p.state.HasPassphrase, entry)
+func (p *Panel) currentPassphrase() (*ui.Entry, fyne.CanvasObject) {
+	entry := ui.NewSecret("")
+	field := ui.Labelled("The wallet's passphrase", entry)
+	ui.ShowIf(p.state.HasPassphrase, field)
+	ui.EnableIf(p.state.HasPassphrase, entry)
 	return entry, field
 }
 
@@ -113,7 +113,7 @@ func (p *Panel) changePassphrase() *screen {
 	current, field := p.currentPassphrase()
 	form := newPassphraseForm("New passphrase")
 	s := p.newStep("Change the passphrase", "Backups that you have already made keep their own passphrase.",
-		"Save", look.Card(field, form.root)).backTo(p.to(p.settings))
+		"Save", ui.Card(field, form.root)).backTo(p.to(p.settings))
 	s.fields(current, form.first, form.second)
 	s.load = form.offerDropping(p)
 	form.onSubmit(s, func(next string) {

@@ -7,7 +7,7 @@ import (
 	"fyne.io/fyne/v2/canvas"
 	"github.com/skip2/go-qrcode"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/signer/owner"
 )
@@ -16,24 +16,24 @@ func (p *Panel) receive() *screen { return &p.receiveStep("Done", p.home).screen
 
 func (p *Panel) receiveStep(next string, then func()) *step {
 	address := p.state.Wallet.Hex()
-	arrived := look.Quiet("").Centred()
+	arrived := ui.Quiet("").Centred()
 	title, lead := "Fund the wallet", "Send COTI for fees, and whatever you want to trade, to this address on "+p.state.Network+". Other networks will not reach it."
-	card := look.Card(centre(qr(address)), look.Code(address).Sized(15).Centred(),
-		centre(look.CopyButton("Copy the address", func() string { return address })), arrived)
+	card := ui.Card(centre(qr(address)), ui.Code(address).Sized(15).Centred(),
+		centre(ui.CopyButton("Copy the address", func() string { return address })), arrived)
 	if p.state.Simulated {
 		title, lead = "A simulated wallet", "It comes with pretend money. It has no address to fund: real funds sent to it would be lost."
-		card = look.Card(arrived)
+		card = ui.Card(arrived)
 	}
 	s := p.newStep(title, lead, next, card)
 	s.next.OnTapped, s.load = then, p.holdingsReader()
 	s.update = func() {
 		switch coti, ok := p.cotiBalance(); {
 		case p.holdings.Stale != "":
-			arrived.Set("The balance cannot be read just now.", look.Caution)
+			arrived.Set("The balance cannot be read just now.", ui.Caution)
 		case ok:
-			arrived.Set("The wallet holds "+coti+".", look.Good)
+			arrived.Set("The wallet holds "+coti+".", ui.Good)
 		default:
-			arrived.Set("No COTI has arrived yet. You can go on and fund it later.", look.Muted)
+			arrived.Set("No COTI has arrived yet. You can go on and fund it later.", ui.Muted)
 		}
 	}
 	return s
@@ -53,7 +53,7 @@ func (p *Panel) cotiBalance() (string, bool) {
 func qr(text string) fyne.CanvasObject {
 	code, err := qrcode.New(text, qrcode.Medium)
 	if err != nil {
-		return look.Quiet(look.Explain(err)).OneLine()
+		return ui.Quiet(ui.Explain(err)).OneLine()
 	}
 	const moduleSide = 6
 	picture := code.Image(-moduleSide)
@@ -66,10 +66,10 @@ func qr(text string) fyne.CanvasObject {
 func (p *Panel) privacy() *screen { return &p.privacyStep(p.home).screen }
 
 func (p *Panel) privacyStep(then func()) *step {
-	ready := look.Banner(look.Good, "Private trading is ready for this wallet.")
-	unfunded := look.Banner(look.Caution, "The wallet has no COTI to pay the network fee yet. You can come back to this from the overview.")
+	ready := ui.Banner(ui.Good, "Private trading is ready for this wallet.")
+	unfunded := ui.Banner(ui.Caution, "The wallet has no COTI to pay the network fee yet. You can come back to this from the overview.")
 	s := p.newStep("Enable private trading", "Private tokens keep balances and order sizes encrypted on the chain. Public trading works without this.", "",
-		look.Card(look.Divided(
+		ui.Card(ui.Divided(
 			line("It takes a transaction", "You review it, with its fee, before anything is signed."),
 			line("The privacy key stays here", "It is stored encrypted, and agents never see it."),
 			line("Not everything is hidden", "Addresses, tokens and times stay public, and the escrow's operator can probably read private amounts."))),
@@ -78,9 +78,9 @@ func (p *Panel) privacyStep(then func()) *step {
 	s.load = p.holdingsReader()
 	s.update = func() {
 		_, funded := p.cotiBalance()
-		look.ShowIf(p.state.PrivacyReady, ready)
-		look.ShowIf(!p.state.PrivacyReady && !funded && !p.holdings.ReadAt.IsZero(), unfunded)
-		look.ShowIf(!p.state.PrivacyReady, s.later)
+		ui.ShowIf(p.state.PrivacyReady, ready)
+		ui.ShowIf(!p.state.PrivacyReady && !funded && !p.holdings.ReadAt.IsZero(), unfunded)
+		ui.ShowIf(!p.state.PrivacyReady, s.later)
 		s.next.SetText(map[bool]string{false: "Enable private trading…", true: "Continue"}[p.state.PrivacyReady])
 	}
 	s.next.OnTapped = func() {

@@ -7,8 +7,8 @@ import (
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
 
-	"chainwhisper/app/look"
 	"chainwhisper/app/menu"
+	"chainwhisper/app/ui"
 	"chainwhisper/icons"
 	"chainwhisper/signer/owner"
 )
@@ -27,17 +27,17 @@ const (
 type sidebar struct {
 	panel                      *Panel
 	root                       *fyne.Container
-	tabs                       []*look.Button
-	mode                       *look.Live[string]
-	status                     *look.Text
-	pause, resume, stop, clear *look.Button
+	tabs                       []*ui.Button
+	mode                       *ui.Live[string]
+	status                     *ui.Text
+	pause, resume, stop, clear *ui.Button
 }
 
 func newSidebar(p *Panel) *sidebar {
-	s := &sidebar{panel: p, status: look.Strong("").Sized(13)}
-	tabs := look.Column(2)
+	s := &sidebar{panel: p, status: ui.Strong("").Sized(13)}
+	tabs := ui.Column(2)
 	add := func(name string, icon fyne.Resource, build func() *screen) {
-		tab := look.NewButton(name, nil).With(icon)
+		tab := ui.NewButton(name, nil).With(icon)
 		tab.Alignment = widget.ButtonAlignLeading
 		tab.OnTapped = func() {
 			byKeyboard := p.window.Canvas().Focused() == tab
@@ -58,19 +58,19 @@ func newSidebar(p *Panel) *sidebar {
 
 	// Fyne keeps a discarded picture for a while, and the mode changes twice with each request.
 	pictures := map[string]fyne.CanvasObject{}
-	s.mode = look.NewLive(func(mode string) []fyne.CanvasObject {
+	s.mode = ui.NewLive(func(mode string) []fyne.CanvasObject {
 		if pictures[mode] == nil {
-			pictures[mode] = look.Picture(fyne.NewStaticResource(mode+".png", icons.Tray(mode)), 22)
+			pictures[mode] = ui.Picture(fyne.NewStaticResource(mode+".png", icons.Tray(mode)), 22)
 		}
-		return look.Parts(pictures[mode])
+		return ui.Parts(pictures[mode])
 	})
 	s.pause, s.stop = p.pauseButton(), p.stopButton()
 	s.resume = p.action("Resume…", func(ctx context.Context, c owner.Controls) error { return c.Resume(ctx) }).With(theme.MediaPlayIcon())
 	s.clear = p.action("Clear the stop…", func(ctx context.Context, c owner.Controls) error { return c.ClearStop(ctx) })
-	brand := look.Inset(8, 0, look.Row(10, logo(28), look.Heading("ChainWhisper").OneLine()))
-	top := look.Page(400, look.Inset(12, 18, look.Column(18, brand, tabs)))
-	bottom := look.Column(8, look.Inset(2, 2, look.Row(8, s.mode.Box, look.Fill(s.status))), s.pause, s.resume, s.stop, s.clear)
-	s.root = look.Columns(0, look.Fixed(204, 0, look.Strip(look.Column(0, look.Fill(top), look.Line(), look.Inset(12, 12, bottom)))), look.Line())
+	brand := ui.Inset(8, 0, ui.Row(10, logo(28), ui.Heading("ChainWhisper").OneLine()))
+	top := ui.Page(400, ui.Inset(12, 18, ui.Column(18, brand, tabs)))
+	bottom := ui.Column(8, ui.Inset(2, 2, ui.Row(8, s.mode.Box, ui.Fill(s.status))), s.pause, s.resume, s.stop, s.clear)
+	s.root = ui.Columns(0, ui.Fixed(204, 0, ui.Strip(ui.Column(0, ui.Fill(top), ui.Line(), ui.Inset(12, 12, bottom)))), ui.Line())
 	return s
 }
 
@@ -91,22 +91,22 @@ func (s *sidebar) update() {
 	if state.Mode() == "waiting" {
 		status = count(state.Waiting, "request waits", "requests wait")
 	}
-	s.status.Set(status, look.Ink)
-	look.ShowIf(!state.Paused && !state.Stopped, s.pause)
-	look.ShowIf(menu.Resumable(state) && !state.Stopped, s.resume)
-	look.ShowIf(!state.Stopped, s.stop)
-	look.ShowIf(state.Stopped, s.clear)
+	s.status.Set(status, ui.Ink)
+	ui.ShowIf(!state.Paused && !state.Stopped, s.pause)
+	ui.ShowIf(menu.Resumable(state) && !state.Stopped, s.resume)
+	ui.ShowIf(!state.Stopped, s.stop)
+	ui.ShowIf(state.Stopped, s.clear)
 }
 
-func (p *Panel) pauseButton() *look.Button {
+func (p *Panel) pauseButton() *ui.Button {
 	return p.action("Pause autonomy", func(_ context.Context, c owner.Controls) error { return c.Pause() }).With(theme.MediaPauseIcon())
 }
 
-func (p *Panel) stopButton() *look.Button {
+func (p *Panel) stopButton() *ui.Button {
 	return p.action("Stop all agents", func(_ context.Context, c owner.Controls) error { return c.Stop() }).
-		With(theme.NewColoredResource(theme.MediaStopIcon(), look.Bad))
+		With(theme.NewColoredResource(theme.MediaStopIcon(), ui.Bad))
 }
 
 var logoResource = fyne.NewStaticResource("chainwhisper.png", icons.App)
 
-func logo(side float32) fyne.CanvasObject { return look.Picture(logoResource, side) }
+func logo(side float32) fyne.CanvasObject { return ui.Picture(logoResource, side) }

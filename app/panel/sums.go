@@ -8,7 +8,7 @@ import (
 
 	"fyne.io/fyne/v2"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/runtime/amount"
 )
 
@@ -19,15 +19,15 @@ type sums struct {
 }
 
 type sum struct {
-	text         *look.Text
-	tone         look.Tone
+	text         *ui.Text
+	tone         ui.Tone
 	short, exact string
 }
 
 var decimals = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b\d(,?\d)*(\.\d+)?\b`) })
 
 // add takes a text whose numbers are exact.
-func (s *sums) add(text *look.Text, tone look.Tone) *look.Text {
+func (s *sums) add(text *ui.Text, tone ui.Tone) *ui.Text {
 	rewrite := func(write func(decimal string) string) string {
 		return decimals().ReplaceAllStringFunc(text.String(), func(number string) string { return write(strings.ReplaceAll(number, ",", "")) })
 	}
@@ -42,7 +42,7 @@ func (s *sums) add(text *look.Text, tone look.Tone) *look.Text {
 // header returns the card's heading, with a switch if any of the amounts has been shortened.
 // Call it after the last add.
 func (s *sums) header(heading string) fyne.CanvasObject {
-	toggle := look.NewButton("", nil).Flat()
+	toggle := ui.NewButton("", nil).Flat()
 	toggle.Hide()
 	show := func(exact bool) {
 		toggle.SetText(map[bool]string{false: "Exact amounts", true: "Short amounts"}[exact])
@@ -60,5 +60,5 @@ func (s *sums) header(heading string) fyne.CanvasObject {
 		show(exact)
 	}
 	show(exact)
-	return look.Row(8, look.Fill(look.Caption(heading)), toggle)
+	return ui.Row(8, ui.Fill(ui.Caption(heading)), toggle)
 }

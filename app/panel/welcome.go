@@ -6,11 +6,11 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 )
 
 func (p *Panel) welcome() *screen {
-	status := look.Quiet("").Centred()
+	status := ui.Quiet("").Centred()
 	paper, paperChoice := choice("Try paper trading", "Pretend money on a simulated chain. Nothing to set up and nothing to lose.", nil)
 	create, createChoice := choice("Create a wallet", "A new key for your agents to trade with on COTI Mainnet.", func() {
 		p.open(p.createKey(p.home, p.firstPassphrase))
@@ -19,28 +19,28 @@ func (p *Panel) welcome() *screen {
 		p.open(p.importKey(p.home, p.firstPassphrase))
 	})
 	paper.OnTapped = func() {
-		look.EnableIf(false, paper, create, imported)
-		status.Set("Starting the simulated chain…", look.Muted)
+		ui.EnableIf(false, paper, create, imported)
+		status.Set("Starting the simulated chain…", ui.Muted)
 		p.actions.SetPaper(true, func(err error) {
-			look.EnableIf(true, paper, create, imported)
-			status.Set("", look.Muted)
+			ui.EnableIf(true, paper, create, imported)
+			status.Set("", ui.Muted)
 			if err == nil {
 				p.open(p.connect(p.home))
 			}
 			p.Alert(err)
 		})
 	}
-	head := look.Column(6, centre(logo(64)), look.Title("Welcome to ChainWhisper").Sized(26).Centred(),
-		look.Quiet("Your agent plans the trades. The key stays here, and nothing is signed unless you, or a limit that you set, allow it.").Centred())
-	page := look.Page(600, look.Inset(24, 44, look.Column(14, look.Fixed(0, 172, head), paperChoice, createChoice, importChoice, status)))
+	head := ui.Column(6, centre(logo(64)), ui.Title("Welcome to ChainWhisper").Sized(26).Centred(),
+		ui.Quiet("Your agent plans the trades. The key stays here, and nothing is signed unless you, or a limit that you set, allow it.").Centred())
+	page := ui.Page(600, ui.Inset(24, 44, ui.Column(14, ui.Fixed(0, 172, head), paperChoice, createChoice, importChoice, status)))
 	return &screen{root: page, page: page, focus: paper}
 }
 
 // choice is a card that is one large button.
-func choice(name, detail string, chosen func()) (*look.Button, fyne.CanvasObject) {
-	button := look.NewButton("", chosen).Flat()
-	face := look.Inset(20, 0, look.Row(12, look.Fill(look.Column(2, look.Heading(name), look.Quiet(detail).Sized(13))), look.Icon(theme.NavigateNextIcon(), look.Accent)))
-	return button, look.Fixed(0, 80, look.Stack(look.Card(), button, face))
+func choice(name, detail string, chosen func()) (*ui.Button, fyne.CanvasObject) {
+	button := ui.NewButton("", chosen).Flat()
+	face := ui.Inset(20, 0, ui.Row(12, ui.Fill(ui.Column(2, ui.Heading(name), ui.Quiet(detail).Sized(13))), ui.Icon(theme.NavigateNextIcon(), ui.Accent)))
+	return button, ui.Fixed(0, 80, ui.Stack(ui.Card(), button, face))
 }
 
 // The stages of setting up a wallet.
@@ -54,7 +54,7 @@ const (
 
 // at numbers a step of setting up.
 func (s *step) at(stage int) *step {
-	s.stage.Say(fmt.Sprintf("Step %d of %d", stage, connectStage), look.Accent)
+	s.stage.Say(fmt.Sprintf("Step %d of %d", stage, connectStage), ui.Accent)
 	return s
 }
 

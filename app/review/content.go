@@ -7,7 +7,7 @@ import (
 	"fyne.io/fyne/v2"
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/signer/owner"
 )
 
@@ -17,19 +17,19 @@ const nameLimit = 48
 func gradeBadge(grade owner.Grade) []fyne.CanvasObject {
 	switch grade {
 	case owner.Danger:
-		return look.Parts(look.Badge("DANGER", look.Bad))
+		return ui.Parts(ui.Badge("DANGER", ui.Bad))
 	case owner.Warning:
-		return look.Parts(look.Badge("WARNING", look.Caution))
+		return ui.Parts(ui.Badge("WARNING", ui.Caution))
 	}
 	return nil
 }
 
 func head(title, agent string) []fyne.CanvasObject {
-	asker := look.Parts(look.Fill(look.Quiet("You started this in the app")))
+	asker := ui.Parts(ui.Fill(ui.Quiet("You started this in the app")))
 	if agent != "" {
-		asker = look.Parts(look.Quiet("Asked by the agent named").OneLine(), look.Fill(look.Strong(owner.Plain(agent, nameLimit))))
+		asker = ui.Parts(ui.Quiet("Asked by the agent named").OneLine(), ui.Fill(ui.Strong(owner.Plain(agent, nameLimit))))
 	}
-	return look.Parts(look.Column(2, look.Title(title), look.Columns(5, asker...)))
+	return ui.Parts(ui.Column(2, ui.Title(title), ui.Columns(5, asker...)))
 }
 
 // findings lists the reasons for the grade, worst first.
@@ -37,13 +37,13 @@ func findings(all []owner.Finding) []fyne.CanvasObject {
 	if len(all) == 0 {
 		return nil
 	}
-	tones := map[owner.Grade]look.Tone{owner.Routine: look.Accent, owner.Warning: look.Caution, owner.Danger: look.Bad}
+	tones := map[owner.Grade]ui.Tone{owner.Routine: ui.Accent, owner.Warning: ui.Caution, owner.Danger: ui.Bad}
 	worstFirst := func(a, b owner.Finding) int { return cmp.Compare(b.Grade, a.Grade) }
-	list := look.Column(6)
+	list := ui.Column(6)
 	for _, finding := range slices.SortedStableFunc(slices.Values(all), worstFirst) {
-		list.Objects = append(list.Objects, look.Banner(tones[finding.Grade], finding.Text))
+		list.Objects = append(list.Objects, ui.Banner(tones[finding.Grade], finding.Text))
 	}
-	return look.Parts(list)
+	return ui.Parts(list)
 }
 
 type sectionsView struct {
@@ -56,23 +56,23 @@ func sections(view sectionsView) []fyne.CanvasObject {
 	for _, section := range view.sections {
 		var parts []fyne.CanvasObject
 		if section.Heading != "" {
-			parts = append(parts, look.Heading(section.Heading))
+			parts = append(parts, ui.Heading(section.Heading))
 		}
 		for _, row := range section.Main {
-			parts = append(parts, look.Column(0, look.Quiet(row.Label).Sized(13), mainValue(view.value(row), len(view.sections))))
+			parts = append(parts, ui.Column(0, ui.Quiet(row.Label).Sized(13), mainValue(view.value(row), len(view.sections))))
 		}
 		if len(section.Main) > 0 && len(section.Rows) > 0 {
-			parts = append(parts, look.Line())
+			parts = append(parts, ui.Line())
 		}
 		if len(section.Rows) > 0 {
-			rows := look.Column(7)
+			rows := ui.Column(7)
 			for _, row := range section.Rows {
-				rows.Objects = append(rows.Objects, look.Pair(row.Label, rowValue(view.value(row))))
+				rows.Objects = append(rows.Objects, ui.Pair(row.Label, rowValue(view.value(row))))
 			}
 			parts = append(parts, rows)
 		}
 		if parts != nil {
-			cards = append(cards, look.Card(parts...))
+			cards = append(cards, ui.Card(parts...))
 		}
 	}
 	return cards
@@ -81,17 +81,17 @@ func sections(view sectionsView) []fyne.CanvasObject {
 // rowValue keeps an address on one line, in letters that are easy to compare.
 func rowValue(text string) fyne.CanvasObject {
 	if common.IsHexAddress(text) {
-		return look.Inset(0, 3, look.Code(text).Sized(11))
+		return ui.Inset(0, 3, ui.Code(text).Sized(11))
 	}
-	return look.Body(text)
+	return ui.Body(text)
 }
 
 // mainValue is as large as its length, and the number of sections to read, allow.
-func mainValue(text string, sections int) *look.Text {
+func mainValue(text string, sections int) *ui.Text {
 	if len(text) > 34 || sections > 3 {
-		return look.Figure(text).Sized(17)
+		return ui.Figure(text).Sized(17)
 	}
-	return look.Figure(text)
+	return ui.Figure(text)
 }
 
 func (v sectionsView) value(row owner.Row) string {
@@ -112,11 +112,11 @@ func notes(all []string) []fyne.CanvasObject {
 	if len(all) == 0 {
 		return nil
 	}
-	list := look.Column(6)
+	list := ui.Column(6)
 	for _, note := range all {
-		list.Objects = append(list.Objects, look.Quiet(note).Sized(13))
+		list.Objects = append(list.Objects, ui.Quiet(note).Sized(13))
 	}
-	return look.Parts(look.Inset(4, 0, list))
+	return ui.Parts(ui.Inset(4, 0, list))
 }
 
 func technical(rows []owner.Row) []fyne.CanvasObject {
@@ -125,7 +125,7 @@ func technical(rows []owner.Row) []fyne.CanvasObject {
 	}
 	var parts []fyne.CanvasObject
 	for _, row := range rows {
-		parts = append(parts, look.Column(2, look.Small(row.Label), look.Code(cmp.Or(row.Exact, row.Value))))
+		parts = append(parts, ui.Column(2, ui.Small(row.Label), ui.Code(cmp.Or(row.Exact, row.Value))))
 	}
-	return look.Parts(look.Card(parts...))
+	return ui.Parts(ui.Card(parts...))
 }

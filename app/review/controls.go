@@ -4,7 +4,7 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 )
 
 const buttonHeight, approveWidth = 44, 300
@@ -13,10 +13,10 @@ const buttonHeight, approveWidth = 44, 300
 // keeps a discarded control in its caches for a while, so a flood of requests must not
 // make new ones.
 type controls struct {
-	exactButton, technicalButton *look.Button
-	approve, close               *look.Button
-	passphrase                   *look.Entry
-	hint                         *look.Text
+	exactButton, technicalButton *ui.Button
+	approve, close               *ui.Button
+	passphrase                   *ui.Entry
+	hint                         *ui.Text
 	answers, closing             *fyne.Container
 }
 
@@ -29,17 +29,17 @@ func newControls(w *Window) *controls {
 		}
 	}
 	c := &controls{
-		exactButton:     look.NewButton("", onSheet((*sheet).onExact)).Flat().With(theme.VisibilityIcon()),
-		technicalButton: look.NewButton("Technical details", onSheet((*sheet).onTechnical)).Flat(),
-		approve:         look.NewButton("", onSheet((*sheet).onApprove)).Primary(),
-		close:           look.NewButton("Close", w.Dismiss),
-		passphrase:      look.NewSecret("Your passphrase"),
-		hint:            look.Small("").Sized(13),
+		exactButton:     ui.NewButton("", onSheet((*sheet).onExact)).Flat().With(theme.VisibilityIcon()),
+		technicalButton: ui.NewButton("Technical details", onSheet((*sheet).onTechnical)).Flat(),
+		approve:         ui.NewButton("", onSheet((*sheet).onApprove)).Primary(),
+		close:           ui.NewButton("Close", w.Dismiss),
+		passphrase:      ui.NewSecret("Your passphrase"),
+		hint:            ui.Small("").Sized(13),
 	}
 	c.passphrase.OnChanged = func(string) { onSheet((*sheet).onPassphrase)() }
-	answers := look.Columns(10, look.Fill(look.NewButton("Decline", w.Dismiss)), look.Fixed(approveWidth, 0, c.approve))
-	c.answers = look.Columns(0, look.Space(), look.Fixed(width-40, buttonHeight, answers))
-	c.closing = look.Columns(0, look.Space(), look.Fixed(approveWidth/2, buttonHeight, c.close))
+	answers := ui.Columns(10, ui.Fill(ui.NewButton("Decline", w.Dismiss)), ui.Fixed(approveWidth, 0, c.approve))
+	c.answers = ui.Columns(0, ui.Space(), ui.Fixed(width-40, buttonHeight, answers))
+	c.closing = ui.Columns(0, ui.Space(), ui.Fixed(approveWidth/2, buttonHeight, c.close))
 	return c
 }
 

@@ -10,7 +10,7 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/signer/owner"
 )
 
@@ -21,7 +21,7 @@ const typingPause = 350 * time.Millisecond
 // content on the screen was worked out from.
 type form struct {
 	sheet    *sheet
-	live     *look.Live[[]owner.Field]
+	live     *ui.Live[[]owner.Field]
 	controls []fyne.Disableable
 	// optional is set when the fields come filled in.
 	optional bool
@@ -30,12 +30,12 @@ type form struct {
 	revising       bool
 	// problem is why the signer refused what is typed.
 	problem error
-	pause   look.Timer
+	pause   ui.Timer
 }
 
 func newForm(s *sheet, optional bool) *form {
 	f := &form{sheet: s, optional: optional, typed: owner.Values{}, revised: owner.Values{}}
-	f.live = look.NewLive(f.build)
+	f.live = ui.NewLive(f.build)
 	return f
 }
 
@@ -61,16 +61,16 @@ func (f *form) build(fields []owner.Field) []fyne.CanvasObject {
 		return nil
 	}
 	if f.optional {
-		rows = slices.Insert(rows, 0, fyne.CanvasObject(look.Heading("Change the limits before you approve")))
+		rows = slices.Insert(rows, 0, fyne.CanvasObject(ui.Heading("Change the limits before you approve")))
 	}
-	return look.Parts(look.Card(rows...))
+	return ui.Parts(ui.Card(rows...))
 }
 
 // shortcut returns a button that goes to fields which the owner may change, and which come
 // after everything that there is to read.
 func (f *form) shortcut() fyne.CanvasObject {
-	return look.Row(0, look.NewButton("Change the limits", func() {
-		look.Reveal(f.live.Box)
+	return ui.Row(0, ui.NewButton("Change the limits", func() {
+		ui.Reveal(f.live.Box)
 		if len(f.controls) > 0 {
 			f.sheet.window.window.Canvas().Focus(f.controls[0].(fyne.Focusable))
 		}
@@ -79,18 +79,18 @@ func (f *form) shortcut() fyne.CanvasObject {
 
 func (f *form) buildField(field owner.Field) fyne.CanvasObject {
 	if field.Toggle {
-		check := look.NewCheck(field.Label, f.typed[field.Name] == "true", func(on bool) { f.onEdit(field.Name, strconv.FormatBool(on)) })
+		check := ui.NewCheck(field.Label, f.typed[field.Name] == "true", func(on bool) { f.onEdit(field.Name, strconv.FormatBool(on)) })
 		f.controls = append(f.controls, check)
 		return check.Row
 	}
-	entry := look.NewEntry("")
+	entry := ui.NewEntry("")
 	entry.Text = f.typed[field.Name]
 	entry.OnChanged = func(text string) { f.onEdit(field.Name, text) }
 	f.controls = append(f.controls, entry)
-	return look.Row(10, look.Fill(look.Body(field.Label)), look.Fixed(160, 0, entry), look.Fixed(70, 0, look.Quiet(field.Unit).Sized(13)))
+	return ui.Row(10, ui.Fill(ui.Body(field.Label)), ui.Fixed(160, 0, entry), ui.Fixed(70, 0, ui.Quiet(field.Unit).Sized(13)))
 }
 
-func (f *form) enable(on bool) { look.EnableIf(on, f.controls...) }
+func (f *form) enable(on bool) { ui.EnableIf(on, f.controls...) }
 
 func (f *form) settled() bool { return !f.revising && maps.Equal(f.typed, f.revised) }
 
@@ -98,7 +98,7 @@ func (f *form) onEdit(name, value string) {
 	f.typed[name], f.problem = value, nil
 	f.pause.Start(typingPause, f.revise)
 	f.sheet.showFooter()
-	look.Arrange()
+	ui.Arrange()
 }
 
 // revise sends what is typed to the signer, one set of values at a time.
@@ -107,8 +107,8 @@ func (f *form) revise() {
 		return
 	}
 	f.revising = true
-	desk, id, sent := f.sheet.window.desk, f.sheet.request.ID, maps.Clone(f.typed)
-	look.Go(func() error { return desk.Revise(id, maps.Clone(sent)) }, func(err error) {
+	approvals, id, sent := f.sheet.window.approvals, f.sheet.request.ID, maps.Clone(f.typed)
+	ui.Go(func() error { return approvals.Revise(id, maps.Clone(sent)) }, func(err error) {
 		if !f.sheet.current() {
 			return
 		}
@@ -123,8 +123,8 @@ func (f *form) revise() {
 		}
 		f.sheet.window.Refresh()
 		// What is above the field, and the footer below it, may both have grown.
-		if focused, ok := f.sheet.window.window.Canvas().Focused().(*look.Entry); ok {
-			look.Reveal(focused)
+		if focused, ok := f.sheet.window.window.Canvas().Focused().(*ui.Entry); ok {
+			ui.Reveal(focused)
 		}
 	})
 }

@@ -9,7 +9,7 @@ import (
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/signer/owner"
 )
 
@@ -22,46 +22,46 @@ type sheet struct {
 	root    *fyne.Container
 	page    *fyne.Container
 
-	head       *look.Live[string]
-	findings   *look.Live[[]owner.Finding]
-	notes      *look.Live[[]string]
-	sections   *look.Live[sectionsView]
-	technical  *look.Live[[]owner.Row]
-	statements *look.Live[[]string]
-	progress   *look.Live[*owner.Progress]
+	head       *ui.Live[string]
+	findings   *ui.Live[[]owner.Finding]
+	notes      *ui.Live[[]string]
+	sections   *ui.Live[sectionsView]
+	technical  *ui.Live[[]owner.Row]
+	statements *ui.Live[[]string]
+	progress   *ui.Live[*owner.Progress]
 	form       *form
-	checks     []*look.Check
+	checks     []*ui.Check
 
 	exact, unfolded  bool
 	armed, approving bool
 	refusal          error
-	arming, linger   look.Timer
+	arming, linger   ui.Timer
 }
 
 func newSheet(w *Window, request owner.Request) *sheet {
 	s := &sheet{controls: w.controls, window: w, request: owner.Request{ID: request.ID}}
-	s.head = look.NewLive(func(title string) []fyne.CanvasObject { return head(title, request.Agent) })
-	s.findings = look.NewLive(findings)
-	s.sections = look.NewLive(sections)
-	s.notes = look.NewLive(notes)
-	s.technical = look.NewLive(technical)
-	s.statements = look.NewLive(s.buildStatements)
-	s.progress = look.NewLive(progress)
+	s.head = ui.NewLive(func(title string) []fyne.CanvasObject { return head(title, request.Agent) })
+	s.findings = ui.NewLive(findings)
+	s.sections = ui.NewLive(sections)
+	s.notes = ui.NewLive(notes)
+	s.technical = ui.NewLive(technical)
+	s.statements = ui.NewLive(s.buildStatements)
+	s.progress = ui.NewLive(progress)
 	s.form = newForm(s, !request.Incomplete)
 
 	// Fields that must be filled in come first, where the facts cannot push them about.
-	facts := look.Parts(s.findings.Box, s.sections.Box, s.form.live.Box)
+	facts := ui.Parts(s.findings.Box, s.sections.Box, s.form.live.Box)
 	switch {
 	case request.Incomplete:
-		facts = look.Parts(s.form.live.Box, s.findings.Box, s.sections.Box)
+		facts = ui.Parts(s.form.live.Box, s.findings.Box, s.sections.Box)
 	case len(request.Fields) > 0:
 		facts = slices.Insert(facts, 1, s.form.shortcut())
 	}
-	body := slices.Concat(look.Parts(s.head.Box), facts,
-		look.Parts(s.notes.Box, s.statements.Box, look.Row(4, s.technicalButton, s.exactButton), s.technical.Box))
-	s.page = look.Page(720, look.Inset(20, 12, look.Column(10, body...)))
-	footer := look.Column(10, s.progress.Box, s.hint, s.passphrase, s.answers, s.closing)
-	s.root = look.Column(0, look.Fill(s.page), look.Line(), look.Strip(look.Inset(20, 16, footer)))
+	body := slices.Concat(ui.Parts(s.head.Box), facts,
+		ui.Parts(s.notes.Box, s.statements.Box, ui.Row(4, s.technicalButton, s.exactButton), s.technical.Box))
+	s.page = ui.Page(720, ui.Inset(20, 12, ui.Column(10, body...)))
+	footer := ui.Column(10, s.progress.Box, s.hint, s.passphrase, s.answers, s.closing)
+	s.root = ui.Column(0, ui.Fill(s.page), ui.Line(), ui.Strip(ui.Inset(20, 16, footer)))
 	return s
 }
 
@@ -69,14 +69,14 @@ func (s *sheet) buildStatements(statements []string) []fyne.CanvasObject {
 	s.checks = nil
 	var rows []fyne.CanvasObject
 	for _, statement := range statements {
-		check := look.NewCheck(statement, false, func(bool) { s.showFooter() })
+		check := ui.NewCheck(statement, false, func(bool) { s.showFooter() })
 		s.checks = append(s.checks, check)
 		rows = append(rows, check.Row)
 	}
 	if rows == nil {
 		return nil
 	}
-	return look.Parts(look.Card(rows...))
+	return ui.Parts(ui.Card(rows...))
 }
 
 // show puts the request, as it now stands, on the screen.
@@ -124,18 +124,18 @@ func (s *sheet) showDetails() {
 	s.technical.Set(rows)
 	s.technicalButton.SetIcon(icon)
 	s.exactButton.SetText(map[bool]string{false: "Exact values", true: "Short values"}[s.exact])
-	look.ShowIf(len(s.request.Technical) > 0, s.technicalButton)
-	look.ShowIf(hasExact(s.request.Sections), s.exactButton)
+	ui.ShowIf(len(s.request.Technical) > 0, s.technicalButton)
+	ui.ShowIf(hasExact(s.request.Sections), s.exactButton)
 }
 
 func (s *sheet) showFooter() {
 	waits := s.request.Progress == nil
-	look.ShowIf(waits, s.answers)
-	look.ShowIf(!waits, s.closing)
-	look.ShowIf(waits && s.request.NeedsPassphrase, s.passphrase)
-	look.EnableIf(s.armed, s.close)
+	ui.ShowIf(waits, s.answers)
+	ui.ShowIf(!waits, s.closing)
+	ui.ShowIf(waits && s.request.NeedsPassphrase, s.passphrase)
+	ui.EnableIf(s.armed, s.close)
 	if !waits {
-		s.hint.Say("", look.Muted)
+		s.hint.Say("", ui.Muted)
 		return
 	}
 	importance := widget.HighImportance
@@ -149,33 +149,33 @@ func (s *sheet) showFooter() {
 	}
 	hint, tone := s.obstacle()
 	if s.refusal != nil {
-		hint, tone = look.Explain(s.refusal), look.Bad
+		hint, tone = ui.Explain(s.refusal), ui.Bad
 	}
 	s.hint.Say(hint, tone)
-	look.EnableIf(s.canApprove(), s.approve)
+	ui.EnableIf(s.canApprove(), s.approve)
 	if s.approve.Disabled() && s.window.window.Canvas().Focused() == s.approve {
 		s.window.window.Canvas().Unfocus()
 	}
 }
 
 // obstacle says what stands between the owner and approving, or returns "".
-func (s *sheet) obstacle() (string, look.Tone) {
-	unticked := slices.ContainsFunc(s.checks, func(c *look.Check) bool { return !c.Checked })
+func (s *sheet) obstacle() (string, ui.Tone) {
+	unticked := slices.ContainsFunc(s.checks, func(c *ui.Check) bool { return !c.Checked })
 	switch {
 	case s.approving:
-		return "Checking…", look.Muted
+		return "Checking…", ui.Muted
 	case s.form.problem != nil:
-		return look.Explain(s.form.problem), look.Bad
+		return ui.Explain(s.form.problem), ui.Bad
 	case !s.form.settled():
-		return "Working out your changes…", look.Muted
+		return "Working out your changes…", ui.Muted
 	case s.request.Incomplete:
-		return "Fill in every field to go on.", look.Muted
+		return "Fill in every field to go on.", ui.Muted
 	case unticked:
-		return "To go on, tick each statement at the end of the request.", look.Muted
+		return "To go on, tick each statement at the end of the request.", ui.Muted
 	case s.request.NeedsPassphrase && s.passphrase.Text == "":
-		return "This needs your passphrase.", look.Muted
+		return "This needs your passphrase.", ui.Muted
 	}
-	return "", look.Muted
+	return "", ui.Muted
 }
 
 func (s *sheet) canApprove() bool {
@@ -206,12 +206,12 @@ func (s *sheet) onApprove() {
 	if !s.canApprove() {
 		return
 	}
-	desk := s.window.desk
+	approvals := s.window.approvals
 	approval := owner.Approval{ID: s.request.ID, Revision: s.request.Revision, Passphrase: s.passphrase.Text, Acknowledged: true}
 	s.approving, s.refusal = true, nil
 	s.form.enable(false)
 	s.showFooter()
-	look.Go(func() error { return desk.Approve(approval) }, func(err error) {
+	ui.Go(func() error { return approvals.Approve(approval) }, func(err error) {
 		if !s.current() {
 			return
 		}
@@ -241,8 +241,8 @@ func (s *sheet) onTechnical() {
 	s.unfolded = !s.unfolded
 	s.showDetails()
 	if s.unfolded {
-		look.Arrange()
-		look.Reveal(s.technical.Box)
+		ui.Arrange()
+		ui.Reveal(s.technical.Box)
 	}
 }
 
@@ -251,9 +251,9 @@ func progress(p *owner.Progress) []fyne.CanvasObject {
 	case p == nil:
 		return nil
 	case p.Failed:
-		return look.Parts(look.Banner(look.Bad, p.Text))
+		return ui.Parts(ui.Banner(ui.Bad, p.Text))
 	case p.Done:
-		return look.Parts(look.Banner(look.Good, p.Text))
+		return ui.Parts(ui.Banner(ui.Good, p.Text))
 	}
 	count := ""
 	if p.Steps > 0 {
@@ -261,8 +261,8 @@ func progress(p *owner.Progress) []fyne.CanvasObject {
 	}
 	// The step under way counts as half done, so that the bar is never empty.
 	permille := (2*p.Step + 1) * 500 / max(1, p.Steps)
-	return look.Parts(look.Column(8,
-		look.Row(10, look.Fill(look.Strong(p.Text)), look.Small(count).OneLine()),
-		look.Bar(permille, look.Accent),
-		look.Small("Closing this window does not stop what you approved.")))
+	return ui.Parts(ui.Column(8,
+		ui.Row(10, ui.Fill(ui.Strong(p.Text)), ui.Small(count).OneLine()),
+		ui.Bar(permille, ui.Accent),
+		ui.Small("Closing this window does not stop what you approved.")))
 }

@@ -14,7 +14,7 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/driver/desktop"
 
-	"chainwhisper/app/look"
+	"chainwhisper/app/ui"
 	"chainwhisper/signer/owner"
 )
 
@@ -38,24 +38,24 @@ const (
 	hurryAt = 30 * time.Second
 )
 
-// Window shows a desk's requests one at a time. Use it on the UI thread.
+// Window shows a queue's requests one at a time. Use it on the UI thread.
 type Window struct {
-	desk   *owner.Desk
-	window fyne.Window
-	root   *fyne.Container
+	approvals *owner.Approvals
+	window    fyne.Window
+	root      *fyne.Container
 	// sheet is the request on the screen, or nil while the window is hidden.
 	sheet *sheet
 	// chosen is the request that the owner asked to see, or 0.
 	chosen int
 
 	simulated  fyne.CanvasObject
-	grade      *look.Live[owner.Grade]
-	place      *look.Text
-	timeLeft   *look.Text
-	declineAll *look.Button
+	grade      *ui.Live[owner.Grade]
+	place      *ui.Text
+	timeLeft   *ui.Text
+	declineAll *ui.Button
 	body       *fyne.Container
 	controls   *controls
-	clock      look.Timer
+	clock      ui.Timer
 }
 
 // New returns the window, hidden. It takes no graphics memory until it is first shown.
@@ -67,24 +67,24 @@ func New(app fyne.App) *Window {
 }
 
 func (w *Window) build() {
-	w.simulated = look.Badge("SIMULATED", look.Caution)
-	w.grade = look.NewLive(gradeBadge)
-	w.place = look.Small("").Sized(13).OneLine()
-	w.timeLeft = look.Small("").Sized(13).Right()
-	w.declineAll = look.NewButton("Decline all", w.onDeclineAll).Flat()
-	w.body, w.controls = look.Stack(), newControls(w)
-	bar := look.Row(8, w.simulated, w.grade.Box, w.place, w.declineAll, look.Fill(w.timeLeft))
-	w.root = look.Fixed(width, 320, look.Column(0, look.Strip(look.Fixed(0, 42, look.Inset(20, 0, bar))), look.Line(), look.Fill(w.body)))
+	w.simulated = ui.Badge("SIMULATED", ui.Caution)
+	w.grade = ui.NewLive(gradeBadge)
+	w.place = ui.Small("").Sized(13).OneLine()
+	w.timeLeft = ui.Small("").Sized(13).Right()
+	w.declineAll = ui.NewButton("Decline all", w.onDeclineAll).Flat()
+	w.body, w.controls = ui.Stack(), newControls(w)
+	bar := ui.Row(8, w.simulated, w.grade.Box, w.place, w.declineAll, ui.Fill(w.timeLeft))
+	w.root = ui.Fixed(width, 320, ui.Column(0, ui.Strip(ui.Fixed(0, 42, ui.Inset(20, 0, bar))), ui.Line(), ui.Fill(w.body)))
 	w.window.SetContent(w.root)
 	w.window.Resize(fyne.NewSize(width, height))
 	w.window.CenterOnScreen()
 	w.window.Canvas().SetOnTypedKey(w.onKey)
 }
 
-// Attach makes the window serve a desk.
-func (w *Window) Attach(desk *owner.Desk) {
+// Attach makes the window serve a queue.
+func (w *Window) Attach(approvals *owner.Approvals) {
 	w.hide()
-	w.desk, w.chosen = desk, 0
+	w.approvals, w.chosen = approvals, 0
 	w.Refresh()
 }
 
@@ -99,9 +99,9 @@ func (w *Window) Open(id int) {
 	}
 }
 
-// Refresh shows the desk as it is now.
+// Refresh shows the queue as it is now.
 func (w *Window) Refresh() {
-	requests := w.desk.Requests()
+	requests := w.approvals.Requests()
 	if len(requests) == 0 {
 		w.hide()
 		return
@@ -114,12 +114,12 @@ func (w *Window) Refresh() {
 	if fresh {
 		w.dropSheet()
 		w.sheet = newSheet(w, request)
-		look.Put(w.body, w.sheet.root)
+		ui.Put(w.body, w.sheet.root)
 	}
 	w.sheet.show(request)
 	w.showPlace(request, requests)
 	w.tick()
-	look.Arrange()
+	ui.Arrange()
 	if fresh {
 		w.window.Show()
 		if request.Progress == nil {
@@ -156,21 +156,21 @@ func (w *Window) showPlace(request owner.Request, requests []owner.Request) {
 		place = fmt.Sprintf("Request %d of %d", i+1, len(waiting))
 	}
 	w.grade.Set(request.Grade())
-	w.place.Set(place, look.Muted)
-	look.ShowIf(request.Simulated, w.simulated)
-	look.ShowIf(len(waiting) > 1, w.declineAll)
+	w.place.Set(place, ui.Muted)
+	ui.ShowIf(request.Simulated, w.simulated)
+	ui.ShowIf(len(waiting) > 1, w.declineAll)
 }
 
 func (w *Window) tick() {
 	if w.sheet.request.Progress != nil {
 		w.clock.Stop()
-		w.timeLeft.Set("", look.Muted)
+		w.timeLeft.Set("", ui.Muted)
 		return
 	}
 	left := max(0, time.Until(w.sheet.request.Deadline)).Round(time.Second)
-	tone := look.Muted
+	tone := ui.Muted
 	if left <= hurryAt {
-		tone = look.Caution
+		tone = ui.Caution
 	}
 	w.timeLeft.Set(fmt.Sprintf("%d:%02d left", left/time.Minute, left%time.Minute/time.Second), tone)
 	w.clock.Start(time.Second, w.tick)
@@ -189,7 +189,7 @@ func (w *Window) hide() {
 		w.dropSheet()
 		w.clock.Stop()
 		w.window.Hide()
-		look.Put(w.body)
+		ui.Put(w.body)
 	}
 }
 
@@ -197,15 +197,15 @@ func (w *Window) hide() {
 // one that is in progress away.
 func (w *Window) Dismiss() {
 	if w.sheet != nil {
-		w.desk.Decline(w.sheet.request.ID)
+		w.approvals.Decline(w.sheet.request.ID)
 		w.Refresh()
 	}
 }
 
 func (w *Window) onDeclineAll() {
-	for _, request := range w.desk.Requests() {
+	for _, request := range w.approvals.Requests() {
 		if request.Progress == nil {
-			w.desk.Decline(request.ID)
+			w.approvals.Decline(request.ID)
 		}
 	}
 	w.Refresh()
@@ -214,7 +214,7 @@ func (w *Window) onDeclineAll() {
 // onKey gets the keys that no control wants. Unless they move about the window, the owner
 // is typing into another one, where a Tab and a space may come next.
 func (w *Window) onKey(event *fyne.KeyEvent) {
-	if w.sheet == nil || look.ScrollKey(w.sheet.page, event.Name) || event.Name == fyne.KeyTab || isShift(event.Name) {
+	if w.sheet == nil || ui.ScrollKey(w.sheet.page, event.Name) || event.Name == fyne.KeyTab || isShift(event.Name) {
 		return
 	}
 	w.window.Canvas().Unfocus()

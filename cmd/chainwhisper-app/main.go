@@ -19,13 +19,13 @@ import (
 	"chainwhisper/app"
 	"chainwhisper/app/connect"
 	"chainwhisper/app/display"
+	_ "chainwhisper/app/fynecache"
 	"chainwhisper/app/host"
 	"chainwhisper/app/login"
-	"chainwhisper/app/look"
 	"chainwhisper/app/notify"
 	"chainwhisper/app/panel"
-	_ "chainwhisper/app/sweep"
 	"chainwhisper/app/tray"
+	"chainwhisper/app/ui"
 	"chainwhisper/icons"
 	"chainwhisper/runtime/version"
 )
@@ -92,10 +92,10 @@ func run(background, paper bool) error {
 			Rest: func() { go giveMemoryBack() },
 		})
 		icon.Start()
-		go tray.WatchHost(func(present bool) { look.Post(func() { running.SetTrayHost(present) }) })
+		go tray.WatchHost(func(present bool) { ui.Post(func() { running.SetTrayHost(present) }) })
 		go func() {
 			for range wanted {
-				look.Post(running.Show)
+				ui.Post(running.Show)
 			}
 		}()
 	})
@@ -123,7 +123,7 @@ func loop(desktop fyne.App, start func()) (err error) {
 		}
 	}()
 	desktop.Run()
-	look.End()
+	ui.End()
 	return nil
 }
 
@@ -136,7 +136,7 @@ func newDesktop() fyne.App {
 	}
 	desktop := fyneapp.NewWithID(id)
 	desktop.SetIcon(fyne.NewStaticResource("chainwhisper.png", icons.App))
-	desktop.Settings().SetTheme(look.Theme(look.SavedAppearance()))
+	desktop.Settings().SetTheme(ui.Theme(ui.SavedAppearance()))
 	return desktop
 }
 

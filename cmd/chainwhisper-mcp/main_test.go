@@ -8,9 +8,9 @@ import (
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"chainwhisper/internal/testkit/chaintest"
 	"chainwhisper/runtime/config"
 	"chainwhisper/sandbox/market"
-	"chainwhisper/sandbox/stage"
 )
 
 const asPlanner = "RUN_AS_PLANNER"
@@ -24,8 +24,8 @@ func TestMain(m *testing.M) {
 }
 
 // start runs this program on a sandbox with ten orders, with the given settings beside its state directory.
-func start(t *testing.T, settings ...string) (*client.Client, *stage.Stage) {
-	s, home := stage.New(t), t.TempDir()
+func start(t *testing.T, settings ...string) (*client.Client, *chaintest.Sandbox) {
+	s, home := chaintest.New(t), t.TempDir()
 	wallet, directory := s.Trader("us").Address, home+"/state"
 	s.Check(market.SeedOrders(s.Chain, 10))
 	s.Check(config.WriteSandbox(directory, s.URL))
@@ -39,7 +39,7 @@ func start(t *testing.T, settings ...string) (*client.Client, *stage.Stage) {
 	return c, s
 }
 
-func sell(t *testing.T, c *client.Client, s *stage.Stage) string {
+func sell(t *testing.T, c *client.Client, s *chaintest.Sandbox) string {
 	arguments := map[string]string{"sellAsset": "USDC", "buyAsset": "COTI", "amount": "5000"}
 	result, err := c.CallTool(t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: "chainwhisper_prepare_swap", Arguments: arguments}})
 	s.Check(err)

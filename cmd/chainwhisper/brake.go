@@ -7,13 +7,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"chainwhisper/signer/api"
-	"chainwhisper/signer/hold"
+	"chainwhisper/signer/halt"
 )
 
 // caller is this program's name in the signer's log.
 const caller = "chainwhisper command line"
 
-func brakeCommand(kind hold.Kind) *cobra.Command {
+func brakeCommand(kind halt.Kind) *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "pause",
@@ -27,7 +27,7 @@ func brakeCommand(kind hold.Kind) *cobra.Command {
 			return show(result, asJSON, true)
 		},
 	}
-	if kind == hold.Stop {
+	if kind == halt.Stop {
 		command.Use, command.Short = "stop", "Pause, decline what waits and refuse all agents' writes, until you clear it in the app"
 	}
 	command.Long = command.Short + ".\nIt holds whether the app is running, locked, hung or closed, and never starts it. Open orders stay open."
@@ -45,7 +45,7 @@ type braked struct {
 	paper     bool
 }
 
-func setBrake(ctx context.Context, kind hold.Kind) (braked, error) {
+func setBrake(ctx context.Context, kind halt.Kind) (braked, error) {
 	where, err := locate()
 	if err != nil {
 		return braked{}, fmt.Errorf("no brake was set, so quit the app instead: %w", err)
@@ -57,7 +57,7 @@ func setBrake(ctx context.Context, kind hold.Kind) (braked, error) {
 	if where.unsure != nil && presence == api.NotRunning {
 		return braked{}, fmt.Errorf("the brake is set in %s, but the unreadable settings may name another state directory: %w", where.Directory, where.unsure)
 	}
-	b := braked{Paused: true, Stopped: kind == hold.Stop || hold.IsSet(where.Directory, hold.Stop), App: presence, Simulated: where.Manifest.Simulated}
+	b := braked{Paused: true, Stopped: kind == halt.Stop || halt.IsSet(where.Directory, halt.Stop), App: presence, Simulated: where.Manifest.Simulated}
 	if presence == api.Running {
 		b.Simulated = result.Simulated
 	}

@@ -16,7 +16,7 @@ import (
 
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/version"
-	"chainwhisper/signer/hold"
+	"chainwhisper/signer/halt"
 )
 
 // The exit statuses, besides 0.
@@ -50,7 +50,7 @@ func run() int {
 			return err
 		},
 	}
-	root.AddCommand(statusCommand(), brakeCommand(hold.Pause), brakeCommand(hold.Stop), connectCommand(),
+	root.AddCommand(statusCommand(), brakeCommand(halt.Pause), brakeCommand(halt.Stop), connectCommand(),
 		doctorCommand(), verifyCommand(), demoCommand(), sandboxCommand())
 	command, err := root.ExecuteContextC(ctx)
 	switch {

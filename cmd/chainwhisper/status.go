@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"chainwhisper/runtime/manifest"
-	"chainwhisper/runtime/moment"
+	"chainwhisper/runtime/timefmt"
 	"chainwhisper/runtime/version"
 	"chainwhisper/signer/api"
-	"chainwhisper/signer/hold"
+	"chainwhisper/signer/halt"
 	"chainwhisper/signer/owner"
 )
 
@@ -47,10 +47,10 @@ func readStatus(ctx context.Context, where whereabouts) status {
 	if s.Overview, s.App = api.NewClient(where.Config.Directory).Look(ctx); s.App == api.Running {
 		return s
 	}
-	stopped := hold.IsSet(where.Directory, hold.Stop)
+	stopped := halt.IsSet(where.Directory, halt.Stop)
 	s.Overview = api.Overview{
 		Network: where.Manifest.Name, Simulated: where.Manifest.Simulated, Wallet: where.Wallet,
-		Stopped: stopped, Paused: stopped || hold.IsSet(where.Directory, hold.Pause),
+		Stopped: stopped, Paused: stopped || halt.IsSet(where.Directory, halt.Pause),
 		Agents: []string{}, Policies: []api.PolicyOverview{},
 	}
 	return s
@@ -87,7 +87,7 @@ func (s status) String() string {
 		row("Agent", "%q", agent)
 	}
 	for _, p := range s.Policies {
-		row("Policy", "%s, for %q, until %s", p.Summary, p.Agent, moment.Format(p.ExpiresAt))
+		row("Policy", "%s, for %q, until %s", p.Summary, p.Agent, timefmt.Format(p.ExpiresAt))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -11,7 +11,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 )
 
 const latency = 50 * time.Millisecond
@@ -22,14 +22,14 @@ type cost struct {
 	requests, bytes int
 }
 
-func measure(b *testing.B, chain *rig.Chain, work func()) cost {
+func measure(b *testing.B, chain *testkit.Chain, work func()) cost {
 	b.Helper()
-	rig.Check(b, chain.Control.ResetStats())
+	testkit.Check(b, chain.Control.ResetStats())
 	start := time.Now()
 	work()
 	elapsed := time.Since(start)
 	stats, err := chain.Control.Stats()
-	rig.Check(b, err)
+	testkit.Check(b, err)
 	return cost{elapsed, stats.Requests, stats.ResponseBytes}
 }
 
@@ -54,8 +54,8 @@ func newTable(b *testing.B, title string, columns ...any) *table {
 	b.Cleanup(func() {
 		out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 		_, err := fmt.Fprintf(out, "\n%s\n%s\n\n", title, strings.Join(t.lines, "\n"))
-		rig.Check(b, err)
-		rig.Check(b, out.Flush())
+		testkit.Check(b, err)
+		testkit.Check(b, out.Flush())
 	})
 	return t
 }

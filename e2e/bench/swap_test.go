@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/sandbox/agent"
 	"chainwhisper/sandbox/control"
 )
@@ -18,10 +18,10 @@ const (
 )
 
 func BenchmarkWarmSwap(b *testing.B) {
-	trader := rig.Sandbox(b, "--orders", "10", "--owner", "approve")
+	trader := testkit.Sandbox(b, "--orders", "10", "--owner", "approve")
 	a, chain := trader.Agent("bench"), trader.Chain
 	var n counter
-	var plan rig.Reply
+	var plan testkit.Reply
 	swap := func() cost {
 		return measure(b, chain, func() {
 			plan = a.Plan("prepare_swap", sellUSDC, 10*n.next()+1)
@@ -51,22 +51,22 @@ func BenchmarkWarmSwap(b *testing.B) {
 }
 
 // startUp gives the time to the list of tools, and the resident memory then in place of bytes.
-func startUp(b *testing.B, home *rig.Home, program string) cost {
+func startUp(b *testing.B, home *testkit.Home, program string) cost {
 	command := home.Command(b, program)
 	start := time.Now()
 	server, err := agent.Spawn(context.Background(), command, "bench")
-	rig.Check(b, err)
+	testkit.Check(b, err)
 	_, err = server.Tools(context.Background())
 	elapsed := time.Since(start)
-	rig.Check(b, err)
-	memory := rig.Memory(b, server.PID(), "VmRSS")
-	rig.Check(b, server.Close())
+	testkit.Check(b, err)
+	memory := testkit.Memory(b, server.PID(), "VmRSS")
+	testkit.Check(b, server.Close())
 	return cost{time: elapsed, bytes: memory}
 }
 
 func BenchmarkPause(b *testing.B) {
 	const inFlight = 20
-	trader := rig.Sandbox(b, "--orders", "10", "--owner", "approve")
+	trader := testkit.Sandbox(b, "--orders", "10", "--owner", "approve")
 	a := trader.Agent("bench")
 	policy := a.Policy(roomyPolicy)
 	var n counter
@@ -80,7 +80,7 @@ func BenchmarkPause(b *testing.B) {
 		for _, id := range plans {
 			waiting.Go(func() { a.Execute(id, policy).Want("errorCode", "AUTONOMY_GLOBAL_PAUSED") })
 		}
-		rig.Eventually(b, "every operation to be in flight", func() bool {
+		testkit.Eventually(b, "every operation to be in flight", func() bool {
 			return a.Sign("autonomy_status", `{}`).Get("value.activeReservationCount") == fmt.Sprint(inFlight)
 		})
 		c := measure(b, trader.Chain, func() { a.Sign("pause_autonomy", `{}`).Want("value.globalPaused", "true") })
@@ -96,7 +96,7 @@ func BenchmarkBookSize(b *testing.B) {
 	t := newTable(b, "prepare_swap at 50 ms a request; the npm package refuses from 20 orders on",
 		"orders", "cold ms", "cold requests", "warm ms", "warm requests", "warm bytes", "planner MiB")
 	for _, orders := range []int{10, 200, 2000, 20_000} {
-		trader := rig.Sandbox(b, "--orders", fmt.Sprint(orders), "--owner", "approve")
+		trader := testkit.Sandbox(b, "--orders", fmt.Sprint(orders), "--owner", "approve")
 		a := trader.Agent("bench")
 		var id string
 		prepare := func() { id = a.Prepare("swap", sellUSDC, 1) }
@@ -104,7 +104,7 @@ func BenchmarkBookSize(b *testing.B) {
 		cold := measure(b, trader.Chain, prepare)
 		a.Execute(id, "").Want("status", "completed")
 		warm := measure(b, trader.Chain, prepare)
-		t.row(orders, ms(cold.time), cold.requests, ms(warm.time), warm.requests, warm.bytes, rig.Memory(b, a.Planner.PID(), "VmRSS")>>20)
+		t.row(orders, ms(cold.time), cold.requests, ms(warm.time), warm.requests, warm.bytes, testkit.Memory(b, a.Planner.PID(), "VmRSS")>>20)
 		trader.Stop()
 	}
 }

@@ -10,14 +10,14 @@ import (
 	"testing"
 	"time"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/sandbox/agent"
 	"chainwhisper/sandbox/control"
 )
 
 // world is a trader with a past, at some scale.
 type world struct {
-	trader, peer *rig.Trader
+	trader, peer *testkit.Trader
 	n            counter
 	// own and theirs are open orders; done is a completed operation, and receipt its receipt.
 	own, theirs, done, receipt, policy, export string
@@ -25,7 +25,7 @@ type world struct {
 
 // newWorld has 200 orders, 20 fills and 5 messages for each unit of scale.
 func newWorld(b *testing.B, scale int) *world {
-	w := &world{peer: rig.Sandbox(b, "--orders", fmt.Sprint(200*scale), "--owner", "approve")}
+	w := &world{peer: testkit.Sandbox(b, "--orders", fmt.Sprint(200*scale), "--owner", "approve")}
 	w.trader = w.peer.Chain.Join("--owner", "approve")
 	a, peer := w.trader.Agent("bench"), w.peer.Agent("peer")
 	for range 10 * scale {
@@ -43,20 +43,20 @@ func newWorld(b *testing.B, scale int) *world {
 	return w
 }
 
-func (w *world) message(to *rig.Trader) string {
+func (w *world) message(to *testkit.Trader) string {
 	return fmt.Sprintf(`{"to":%q,"kind":"proposal","messageId":"m%d","body":{"note":"1,000 COTI at 0.051?"}}`, to.Wallet, w.n.next())
 }
 
 // call is one tool with its arguments. baseline is the npm package's cold and warm requests, and its result's bytes.
 type call struct {
 	tool      string
-	arguments func(*rig.Agent) string
+	arguments func(*testkit.Agent) string
 	baseline  string
 }
 
 func (w *world) calls() []call {
-	fixed := func(format string, values ...any) func(*rig.Agent) string {
-		return func(*rig.Agent) string { return fmt.Sprintf(format, values...) }
+	fixed := func(format string, values ...any) func(*testkit.Agent) string {
+		return func(*testkit.Agent) string { return fmt.Sprintf(format, values...) }
 	}
 	const pair = `"baseAsset":"COTI","quoteAsset":"USDC.e"`
 	return []call{
@@ -84,16 +84,16 @@ func (w *world) calls() []call {
 
 		{"signer_status", fixed(`{"requiredAssets":["p.COTI"]}`), ""},
 		{"open_control_panel", fixed(`{}`), ""},
-		{"execute_action", func(a *rig.Agent) string {
+		{"execute_action", func(a *testkit.Agent) string {
 			return fmt.Sprintf(`{"operationId":%q}`, a.Prepare("swap", sellUSDC, 10*w.n.next()+1))
 		}, "250 / 250 / -"},
 		{"get_operation", fixed(`{"operationId":%q}`, w.done), ""},
 		{"get_receipt", fixed(`{"operationId":%q}`, w.done), ""},
 		{"private_state", fixed(`{"query":{"kind":"balances","assets":["p.COTI","p.USDC.e"]}}`), ""},
-		{"send_order_message", func(*rig.Agent) string { return w.message(w.peer) }, ""},
+		{"send_order_message", func(*testkit.Agent) string { return w.message(w.peer) }, ""},
 		{"request_autonomy", fixed(`{"proposal":{"pairs":["COTI/USDC.e"]}}`), ""},
 		{"autonomy_status", fixed(`{}`), ""},
-		{"tighten_limits", func(*rig.Agent) string {
+		{"tighten_limits", func(*testkit.Agent) string {
 			return fmt.Sprintf(`{"policyId":%q,"limit":"actionsPerMinute","value":"%d"}`, w.policy, 600-w.n.next())
 		}, ""},
 		{"list_order_messages", fixed(`{}`), ""},
@@ -105,7 +105,7 @@ func (w *world) calls() []call {
 
 func toolNames(b *testing.B, server *agent.Server) (names []string) {
 	tools, err := server.Tools(context.Background())
-	rig.Check(b, err)
+	testkit.Check(b, err)
 	for _, tool := range tools {
 		names = append(names, strings.TrimPrefix(tool.Name, "chainwhisper_"))
 	}
@@ -119,7 +119,7 @@ func (w *world) coldAndWarm(b *testing.B, c call, ofSigner bool, delay time.Dura
 		w.trader.Start()
 	}
 	a, chain := w.trader.Agent("bench"), w.trader.Chain
-	send := map[bool]func(string, string, ...any) rig.Reply{false: a.Plan, true: a.Sign}[ofSigner]
+	send := map[bool]func(string, string, ...any) testkit.Reply{false: a.Plan, true: a.Sign}[ofSigner]
 	run := func() cost {
 		arguments := c.arguments(a)
 		chain.Faults(control.Faults{Latency: delay})
@@ -158,7 +158,7 @@ func BenchmarkTools(b *testing.B) {
 
 func (w *world) commands(b *testing.B) {
 	t := newTable(b, "Every command; each run is a new process", "", "ms", "ms at 50", "requests", "bytes")
-	rig.Check(b, os.Mkdir(filepath.Join(w.trader.Folder, ".cursor"), 0o700))
+	testkit.Check(b, os.Mkdir(filepath.Join(w.trader.Folder, ".cursor"), 0o700))
 	for _, arguments := range [][]string{
 		{"status"}, {"pause"}, {"stop"}, {"connect", "cursor", "--yes"}, {"connect", "--print"}, {"doctor"},
 		{"verify", w.export}, {"verify", w.export, "--rpc", w.trader.Chain.URL}, {"demo"},
@@ -180,6 +180,6 @@ func (w *world) commands(b *testing.B) {
 	}
 	w.trader.Chain.Faults(control.Faults{})
 	t.row("sandbox, to its ready line", ms(median(3, func() cost {
-		return measure(b, w.trader.Chain, func() { rig.Sandbox(b) })
+		return measure(b, w.trader.Chain, func() { testkit.Sandbox(b) })
 	}).time))
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/sandbox/control"
 )
 
@@ -18,12 +18,12 @@ const (
 )
 
 func BenchmarkWrites(b *testing.B) {
-	trader := rig.Sandbox(b, "--orders", "10", "--owner", "approve")
+	trader := testkit.Sandbox(b, "--orders", "10", "--owner", "approve")
 	a, maker := trader.Agent("bench"), trader.Chain.Join("--owner", "approve").Agent("maker")
 	policy := a.Policy(roomyPolicy)
 	var n counter
 	fresh := func(format string) func() string { return func() string { return fmt.Sprintf(format, n.next()) } }
-	on := func(by *rig.Agent, format string) func() string {
+	on := func(by *testkit.Agent, format string) func() string {
 		return func() string {
 			return fmt.Sprintf(format, by.Trade("create_trade", offerCOTI, n.next()).Get("result.order.handle"))
 		}

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"chainwhisper/app/review"
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/manifest"
 	mcp "chainwhisper/sandbox/agent"
@@ -38,11 +38,11 @@ const (
 // processorTime returns what the app has used so far, in user and system mode.
 func (o *owner) processorTime() time.Duration {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", o.app.PID()))
-	rig.Check(o.t, err)
+	testkit.Check(o.t, err)
 	var ticks int
 	for _, field := range strings.Fields(string(stat[bytes.LastIndexByte(stat, ')'):]))[12:14] {
 		n, err := strconv.Atoi(field)
-		rig.Check(o.t, err)
+		testkit.Check(o.t, err)
 		ticks += n
 	}
 	return time.Duration(ticks) * 10 * time.Millisecond
@@ -56,7 +56,9 @@ func (o *owner) reportIdle(b *testing.B) {
 }
 
 // memory returns the app's resident size in MiB, shared libraries included.
-func (o *owner) memory() float64 { return float64(rig.Memory(o.t, o.app.PID(), "VmRSS")) / (1 << 20) }
+func (o *owner) memory() float64 {
+	return float64(testkit.Memory(o.t, o.app.PID(), "VmRSS")) / (1 << 20)
+}
 
 func (o *owner) reportMemory(b *testing.B) {
 	b.ReportMetric(o.memory(), "MiB")
@@ -108,7 +110,7 @@ func BenchmarkReviews(b *testing.B) {
 		o.launchAndUnlock(b)
 		o.hundredReviews(b, func(i int) func() {
 			shim, err := mcp.Spawn(b.Context(), o.Command(b, "chainwhisper-coti-signer"), fmt.Sprint("stranger ", i))
-			rig.Check(b, err)
+			testkit.Check(b, err)
 			return func() {
 				_, err := shim.Call(b.Context(), "request_autonomy", `{"proposal":`+busyPolicy+`}`)
 				if err := errors.Join(err, shim.Close()); err != nil {
@@ -152,7 +154,7 @@ func (o *owner) hundredReviews(b *testing.B, prepare func(i int) (request func()
 	showing := func() bool { return button != nil && bytes.Equal(o.Picture(button.Rect).Pix, button.Pix) }
 	for i := range 100 {
 		o.awaitNoReview()
-		rig.Eventually(o.t, "the last review to leave the screen", func() bool { return !showing() })
+		testkit.Eventually(o.t, "the last review to leave the screen", func() bool { return !showing() })
 		request, answered := prepare(i), make(chan struct{})
 		asked := time.Now()
 		go func() {
@@ -163,7 +165,7 @@ func (o *owner) hundredReviews(b *testing.B, prepare func(i int) (request func()
 			at := o.review("Decline").corner(review.DeclineRight, review.ButtonsUp)
 			button = o.Picture(image.Rectangle{at, at}.Inset(-20))
 		} else {
-			rig.Eventually(o.t, "the review", showing)
+			testkit.Eventually(o.t, "the review", showing)
 			delays = append(delays, time.Since(asked))
 		}
 		o.review().Close()
@@ -185,13 +187,13 @@ func (o *owner) hundredReviews(b *testing.B, prepare func(i int) (request func()
 func BenchmarkPanel(b *testing.B) {
 	for _, past := range []int{10, 100_000} {
 		b.Run(fmt.Sprint(past, " operations"), func(b *testing.B) {
-			trader := rig.Sandbox(b).Chain.Join()
+			trader := testkit.Sandbox(b).Chain.Join()
 			trader.Stop()
 			addPast(b, trader.State, past)
 			o := newOwner(b)
 			o.UseState(trader.State)
 			o.StartTray()
-			rig.Program(b, "chainwhisper-app")
+			testkit.Program(b, "chainwhisper-app")
 			started := time.Now()
 			o.launch("--background")
 			o.status("Manual approval")
@@ -213,10 +215,10 @@ func BenchmarkPanel(b *testing.B) {
 // untilDrawn returns the time from an act to the last change of the screen that follows it.
 func (o *owner) untilDrawn(act func()) (took time.Duration) {
 	const quiet = 2 * time.Second
-	last, start := o.still(func() image.Rectangle { return rig.WholeScreen }), time.Now()
+	last, start := o.still(func() image.Rectangle { return testkit.WholeScreen }), time.Now()
 	act()
-	rig.Eventually(o.t, "the screen to change and settle", func() bool {
-		if now := o.Picture(rig.WholeScreen); !bytes.Equal(now.Pix, last.Pix) {
+	testkit.Eventually(o.t, "the screen to change and settle", func() bool {
+		if now := o.Picture(testkit.WholeScreen); !bytes.Equal(now.Pix, last.Pix) {
 			last, took = now, time.Since(start)
 		}
 		return took > 0 && time.Since(start) > took+quiet
@@ -231,15 +233,15 @@ func addPast(t testing.TB, directory string, count int) {
 		operations = store.Table[*runner.Operation]("operations")
 	)
 	key, err := wallet.Throwaway(directory)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	records, err := store.Open(filepath.Join(wallet.Folder(directory, key.Address()), "store.db"), key.StoreKey())
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	swap := runner.Operation{Agent: "desk", Summary: "Sell USDC.e for COTI", Status: runner.Completed, Results: []runner.Result{{Outcome: &action.Outcome{
 		Paid:     []action.Leg{{Asset: manifest.MustAsset("USDC.e"), Amount: big.NewInt(50_000)}},
 		Received: []action.Leg{{Asset: manifest.COTI(), Amount: big.NewInt(1e18)}}, Fee: new(big.Int),
 	}}}}
 	for left := count; left > 0; {
-		rig.Check(t, records.Update(func(tx *store.Tx) (err error) {
+		testkit.Check(t, records.Update(func(tx *store.Tx) (err error) {
 			for range min(left, 2000) {
 				if swap.Seq, err = arrivals.Next(tx); err != nil {
 					return err
@@ -254,5 +256,5 @@ func addPast(t testing.TB, directory string, count int) {
 			return nil
 		}))
 	}
-	rig.Check(t, records.Close())
+	testkit.Check(t, records.Close())
 }

@@ -15,7 +15,7 @@ import (
 
 	"chainwhisper/app/connect"
 	"chainwhisper/app/panel"
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 )
 
 const (
@@ -31,12 +31,12 @@ type entry struct {
 }
 
 // spawnFrom starts the two servers as a client does: from its settings, with a bare environment.
-func (o *owner) spawnFrom(settings []byte) *rig.Agent {
+func (o *owner) spawnFrom(settings []byte) *testkit.Agent {
 	o.t.Helper()
 	plain, err := hujson.Standardize(settings)
-	rig.Check(o.t, err)
+	testkit.Check(o.t, err)
 	var parsed struct{ MCPServers map[string]entry }
-	rig.Check(o.t, json.Unmarshal(plain, &parsed))
+	testkit.Check(o.t, json.Unmarshal(plain, &parsed))
 	command := func(name string) *exec.Cmd {
 		e := parsed.MCPServers[name]
 		if !filepath.IsAbs(e.Command) {
@@ -51,15 +51,15 @@ func (o *owner) spawnFrom(settings []byte) *rig.Agent {
 		}
 		return c
 	}
-	return rig.Spawn(o.t, "some client", command(connect.PlannerServer), command(connect.SignerServer))
+	return testkit.Spawn(o.t, "some client", command(connect.PlannerServer), command(connect.SignerServer))
 }
 
 func TestFromFirstRunThroughConnectingToAPaperTrade(t *testing.T) {
 	t.Parallel()
 	o := newOwner(t)
 	file := filepath.Join(o.Folder, ".cursor", "mcp.json")
-	rig.Check(t, os.Mkdir(filepath.Dir(file), 0o700))
-	rig.Check(t, os.WriteFile(file, []byte(cursorSettings), 0o600))
+	testkit.Check(t, os.Mkdir(filepath.Dir(file), 0o700))
+	testkit.Check(t, os.WriteFile(file, []byte(cursorSettings), 0o600))
 	o.StartTray()
 	o.launch()
 	w := o.panel()
@@ -76,7 +76,7 @@ func TestFromFirstRunThroughConnectingToAPaperTrade(t *testing.T) {
 	w.next()
 
 	settings, err := os.ReadFile(file)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	if !strings.Contains(string(settings), otherServer) || !strings.Contains(string(settings), "// Kept by hand.") {
 		t.Errorf("the owner's own settings changed:\n%s", settings)
 	}
@@ -90,10 +90,10 @@ func TestFromFirstRunThroughConnectingToAPaperTrade(t *testing.T) {
 
 	// The client passes no display, yet the shim brings the app back on this desktop.
 	o.quit()
-	rig.Eventually(t, "the icon to go", func() bool { return o.TrayApp() == 0 })
+	testkit.Eventually(t, "the icon to go", func() bool { return o.TrayApp() == 0 })
 	agent.Sign("open_control_panel", `{}`)
-	rig.Eventually(t, "the shim to start the app", func() bool { return o.TrayApp() != 0 })
+	testkit.Eventually(t, "the shim to start the app", func() bool { return o.TrayApp() != 0 })
 	o.AwaitTrayItem(o.TrayApp(), "Manual approval (SIMULATED)")
 	o.ClickTray(o.TrayApp(), "Quit")
-	rig.Eventually(t, "that app to quit", func() bool { return o.TrayApp() == 0 })
+	testkit.Eventually(t, "that app to quit", func() bool { return o.TrayApp() == 0 })
 }

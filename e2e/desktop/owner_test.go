@@ -21,7 +21,7 @@ import (
 
 	"chainwhisper/app/panel"
 	"chainwhisper/app/review"
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/config"
 )
 
@@ -32,14 +32,14 @@ const (
 
 // owner is a person at a desktop of their own.
 type owner struct {
-	*rig.Desktop
+	*testkit.Desktop
 	t     testing.TB
 	scale int
-	app   *rig.Process
+	app   *testkit.Process
 	// nodeCalls counts the requests to the owner's own mainnet node.
 	nodeCalls atomic.Int64
 	// chain and wallet are set while the app is on a sandbox.
-	chain  *rig.Chain
+	chain  *testkit.Chain
 	wallet common.Address
 }
 
@@ -53,7 +53,7 @@ func newOwnerAtScale(t testing.TB, scale int) *owner {
 		w.WriteHeader(http.StatusForbidden)
 	}))
 	t.Cleanup(proxy.Close)
-	home := rig.NewHome(t)
+	home := testkit.NewHome(t)
 	home.Env = append(home.Env, "HTTPS_PROXY="+proxy.URL, "HTTP_PROXY="+proxy.URL)
 	return &owner{Desktop: home.ScaledDesktop(t, scale), t: t, scale: scale}
 }
@@ -68,8 +68,8 @@ func (o *owner) useOwnNode() {
 	}))
 	o.t.Cleanup(node.Close)
 	o.Env = append(o.Env, "CHAINWHISPER_COTI_RPC_URL="+node.URL)
-	rig.Check(o.t, config.MakeDirectory(o.State))
-	rig.Check(o.t, config.WriteProfile(o.State, config.Profile{FeedsOff: true}))
+	testkit.Check(o.t, config.MakeDirectory(o.State))
+	testkit.Check(o.t, config.WriteProfile(o.State, config.Profile{FeedsOff: true}))
 }
 
 func (o *owner) launch(arguments ...string) {
@@ -88,7 +88,7 @@ func (o *owner) launch(arguments ...string) {
 func (o *owner) quit() {
 	o.t.Helper()
 	o.tray("Quit")
-	rig.Eventually(o.t, "the app to quit", o.app.Exited)
+	testkit.Eventually(o.t, "the app to quit", o.app.Exited)
 	if status := o.app.Stop(); status != 0 {
 		o.t.Fatalf("the app exited with status %d", status)
 	}
@@ -110,10 +110,10 @@ func (o *owner) awaitPaper() {
 	o.status("Manual approval (SIMULATED)")
 	folder := filepath.Join(o.State, "paper")
 	url, err := config.ReadSandbox(folder)
-	rig.Check(o.t, err)
+	testkit.Check(o.t, err)
 	profile, err := config.ReadProfile(folder)
-	rig.Check(o.t, err)
-	o.chain, o.wallet = rig.Connect(o.t, url), *profile.Wallet
+	testkit.Check(o.t, err)
+	o.chain, o.wallet = testkit.Connect(o.t, url), *profile.Wallet
 }
 
 func (o *owner) nonce() uint64                     { return o.chain.Nonce(o.wallet) }
@@ -136,7 +136,7 @@ func (o *owner) review(phrases ...string) window {
 
 func (o *owner) awaitNoReview() {
 	o.t.Helper()
-	rig.Eventually(o.t, "the review to close", func() bool { return !o.Shows(review.Title) })
+	testkit.Eventually(o.t, "the review to close", func() bool { return !o.Shows(review.Title) })
 }
 
 // corner returns a place on the screen, given at scale 1 from the window's bottom right corner.
@@ -157,7 +157,7 @@ func vivid(c color.RGBA) bool { return max(c.R, c.G, c.B)-min(c.R, c.G, c.B) > 8
 func (w window) approve() {
 	w.owner.t.Helper()
 	w.Raise()
-	rig.Eventually(w.owner.t, "the approve button", w.armed)
+	testkit.Eventually(w.owner.t, "the approve button", w.armed)
 	w.owner.ClickAt(w.corner(review.ApproveRight, review.ButtonsUp))
 }
 
@@ -209,7 +209,7 @@ func (o *owner) status(label string) {
 // notified waits for a notification that starts with text.
 func (o *owner) notified(text string) {
 	o.t.Helper()
-	rig.Eventually(o.t, "the notification "+text, func() bool {
+	testkit.Eventually(o.t, "the notification "+text, func() bool {
 		return slices.ContainsFunc(o.Notifications(), func(shown string) bool { return strings.HasPrefix(shown, text) })
 	})
 }
@@ -225,12 +225,12 @@ func (o *owner) neverNotifiedOf(texts ...string) {
 }
 
 // watchSwap notes the balances. Its check requires a completed sale of 5,000 USDC that the chain bears out.
-func (o *owner) watchSwap() (check func(done rig.Reply)) {
+func (o *owner) watchSwap() (check func(done testkit.Reply)) {
 	usdc, coti := o.watch("USDC.e"), o.watch("COTI")
-	return func(done rig.Reply) {
+	return func(done testkit.Reply) {
 		o.t.Helper()
 		done.Want("status", "completed", "result.paid.0.amount", "5000", "transactionHashes.#", "2", "network", "SIMULATED")
-		want := rig.Subtract(o.t, done.Get("result.received.0.amount"), done.Get("result.fees.network"))
+		want := testkit.Subtract(o.t, done.Get("result.received.0.amount"), done.Get("result.fees.network"))
 		if coti() != want || usdc() != "-5000" {
 			o.t.Errorf("the chain shows %s COTI and %s USDC.e; reported %s", coti(), usdc(), done.Text)
 		}

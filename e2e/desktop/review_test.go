@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 )
 
 func TestNothingIsSignedWithoutTheOwnersYes(t *testing.T) {
@@ -32,12 +32,12 @@ func TestNothingIsSignedWithoutTheOwnersYes(t *testing.T) {
 
 	// The owner types elsewhere as the review opens, and again once its button is live.
 	third := sell(agent, "3000")
-	typist := rig.Start(t, o.System("xdotool", "key", "--repeat", "10000", "--delay", "30", "Return", "space", "KP_Enter"))
+	typist := testkit.Start(t, o.System("xdotool", "key", "--repeat", "10000", "--delay", "30", "Return", "space", "KP_Enter"))
 	agent.Submit(third, "")
 	w := o.review("3,000 USDC.e")
 	typist.Stop()
 	o.Tool("xdotool", "keyup", "Return", "space", "KP_Enter")
-	rig.Eventually(t, "the approve button", w.armed)
+	testkit.Eventually(t, "the approve button", w.armed)
 	w.Press("Return", "space")
 	w.sees("3,000 USDC.e", "Request 1 of 1")
 	agent.Sign("get_operation", `{"operationId":%q}`, third).Want("status", "needs_confirmation")
@@ -47,7 +47,7 @@ func TestNothingIsSignedWithoutTheOwnersYes(t *testing.T) {
 
 	// The keyboard does reach the window, and can approve on purpose.
 	usdc := o.watch("USDC.e")
-	rig.Eventually(t, "the approve button", w.armed)
+	testkit.Eventually(t, "the approve button", w.armed)
 	w.Press("shift+Tab", "Return")
 	agent.Await(third).Want("status", "completed")
 	if usdc() != "-3000" || o.nonce() != nonce+2 {
@@ -76,7 +76,7 @@ func TestTheOwnerTypesConfidentialAmounts(t *testing.T) {
 	w.shot("amounts-refused")
 	w.Press("shift+Tab", "End", "BackSpace")
 	w.sees("You deposit", "You get if it all fills")
-	rig.Eventually(t, "the approve button", w.armed)
+	testkit.Eventually(t, "the approve button", w.armed)
 	w.shot("amounts-typed")
 	w.approve()
 
@@ -115,7 +115,7 @@ func TestTheOwnerNarrowsAPolicy(t *testing.T) {
 		}
 		w.Press("ctrl+a")
 		w.Type("40")
-		rig.Eventually(t, "the approve button", w.armed)
+		testkit.Eventually(t, "the approve button", w.armed)
 		w.shot("policy-narrowed")
 	})
 	usdc := o.watch("USDC.e")

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/image/draw"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 )
 
 // word is something that Tesseract read, and its place on the screen.
@@ -116,14 +116,14 @@ func (o *owner) read(picture *image.RGBA) (words page) {
 	command := o.System("tesseract", "stdin", "stdout", "--psm", "11", "--dpi", "192", "-c", "tessedit_do_invert=0", "tsv")
 	command.Stdin, command.Env = bytes.NewReader(grey), append([]string{"OMP_THREAD_LIMIT=1"}, command.Env...)
 	output, err := command.Output()
-	rig.Check(o.t, err)
+	testkit.Check(o.t, err)
 	for line := range strings.Lines(string(output)) {
 		// A word's row has level 5, and ends with left, top, width, height, confidence and text.
 		if cells := strings.Split(strings.TrimSpace(line), "\t"); len(cells) == 12 && cells[0] == "5" {
 			var n [4]int
 			for i := range n {
 				n[i], err = strconv.Atoi(cells[6+i])
-				rig.Check(o.t, err)
+				testkit.Check(o.t, err)
 			}
 			corner := image.Pt(n[0], n[1]).Div(zoom).Add(picture.Rect.Min)
 			words = append(words, word{cells[11], image.Rectangle{corner, corner.Add(image.Pt(n[2], n[3]).Div(zoom))}})
@@ -136,7 +136,7 @@ func (o *owner) read(picture *image.RGBA) (words page) {
 // slow, and wasted on a window that is half drawn.
 func (o *owner) still(area func() image.Rectangle) (picture *image.RGBA) {
 	o.t.Helper()
-	rig.Eventually(o.t, "the screen to settle", func() bool {
+	testkit.Eventually(o.t, "the screen to settle", func() bool {
 		before := o.Picture(area())
 		time.Sleep(120 * time.Millisecond)
 		picture = o.Picture(before.Rect)
@@ -149,7 +149,7 @@ func (o *owner) still(area func() image.Rectangle) (picture *image.RGBA) {
 func (o *owner) await(area func() image.Rectangle, phrases ...string) (words page) {
 	o.t.Helper()
 	var last []byte
-	for deadline := time.Now().Add(rig.Patience); time.Now().Before(deadline); {
+	for deadline := time.Now().Add(testkit.Patience); time.Now().Before(deadline); {
 		picture := o.still(area)
 		if bytes.Equal(picture.Pix, last) {
 			continue
@@ -164,7 +164,7 @@ func (o *owner) await(area func() image.Rectangle, phrases ...string) (words pag
 
 // window is one of the app's two windows.
 type window struct {
-	rig.Window
+	testkit.Window
 	owner *owner
 }
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/sandbox/control"
 )
 
@@ -63,7 +63,7 @@ func TestFromAnEmptyHomeToAConfirmedSwap(t *testing.T) {
 	o.review().approve()
 	swap := o.review("SIMULATED", "You pay", "5,000 USDC.e", "You receive at least", "Price", "Counterparty", "Protocol fee", "Network fee")
 	o.awaitIcon("waiting")
-	rig.Eventually(t, "the approve button", swap.armed)
+	testkit.Eventually(t, "the approve button", swap.armed)
 	swap.shot("swap")
 	swap.Screenshot("review")
 	if o.nonce() != nonce {
@@ -75,7 +75,7 @@ func TestFromAnEmptyHomeToAConfirmedSwap(t *testing.T) {
 	swap.sees("Waiting for the token approval to be mined")
 	swap.shot("progress")
 	o.chain.Faults(control.Faults{})
-	rig.Check(t, o.chain.Control.Mine())
+	testkit.Check(t, o.chain.Control.Mine())
 	check(agent.Await(id))
 	// Only a review that ended well closes by itself.
 	o.awaitNoReview()

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"chainwhisper/app/panel"
-	"chainwhisper/e2e/rig"
 	"chainwhisper/icons"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/order"
 	mcp "chainwhisper/sandbox/agent"
 	"chainwhisper/sandbox/control"
@@ -24,8 +24,8 @@ const busyPolicy = `{"preset":"pro","pairs":["COTI/USDC.e"],"duration":"8h","act
 func (o *owner) awaitIcon(mode string) {
 	o.t.Helper()
 	want, err := png.Decode(bytes.NewReader(icons.Tray(mode)))
-	rig.Check(o.t, err)
-	rig.Eventually(o.t, "the tray icon for "+mode, func() bool { return sameOpaquePixels(o.TrayIcon(o.app.PID()), want) })
+	testkit.Check(o.t, err)
+	testkit.Eventually(o.t, "the tray icon for "+mode, func() bool { return sameOpaquePixels(o.TrayIcon(o.app.PID()), want) })
 }
 
 func sameOpaquePixels(argb []byte, want image.Image) bool {
@@ -46,8 +46,8 @@ func sameOpaquePixels(argb []byte, want image.Image) bool {
 func (o *owner) shownIcon(previous []byte) (shown []byte) {
 	o.t.Helper()
 	o.Point(image.Pt(600, 700))
-	rig.Eventually(o.t, "a new icon on the panel", func() bool {
-		shown = o.still(func() image.Rectangle { return rig.FirstIcon }).Pix
+	testkit.Eventually(o.t, "a new icon on the panel", func() bool {
+		shown = o.still(func() image.Rectangle { return testkit.FirstIcon }).Pix
 		return !bytes.Equal(shown, previous)
 	})
 	return shown
@@ -59,7 +59,7 @@ func menuArea() image.Rectangle { return image.Rect(2, 31, 640, 360) }
 // pickInTray clicks the icon and then each label in turn, all with the real pointer.
 func (o *owner) pickInTray(labels ...string) {
 	o.t.Helper()
-	o.ClickAt(middle(rig.FirstIcon))
+	o.ClickAt(middle(testkit.FirstIcon))
 	for _, label := range labels {
 		at, _ := o.await(menuArea, label).find(label)
 		o.Screenshot("menu-" + letters(label))
@@ -68,7 +68,7 @@ func (o *owner) pickInTray(labels ...string) {
 }
 
 // grant has the owner allow the agent and approve a policy, whose id it returns.
-func (o *owner) grant(agent *rig.Agent, proposal string, edit func(window)) string {
+func (o *owner) grant(agent *testkit.Agent, proposal string, edit func(window)) string {
 	o.t.Helper()
 	// A call waits for the owner, who acts on this goroutine.
 	ask := func() (mcp.Reply, error) {
@@ -86,26 +86,26 @@ func (o *owner) grant(agent *rig.Agent, proposal string, edit func(window)) stri
 	w := o.review("Let an agent trade without asking you")
 	edit(w)
 	w.approve()
-	rig.Check(o.t, <-answered)
+	testkit.Check(o.t, <-answered)
 	return agent.Sign("autonomy_status", `{}`).Want("value.policies.#", "1").Get("value.policies.0.policy.id")
 }
 
-func sell(agent *rig.Agent, usdc string) string {
+func sell(agent *testkit.Agent, usdc string) string {
 	return agent.Prepare("swap", `{"sellAsset":"USDC.e","buyAsset":"COTI","amount":%q}`, usdc)
 }
 
 // interrupt lets the agent complete a trade, and brakes between the approval and the fill of its next.
-func (o *owner) interrupt(agent *rig.Agent, policy string, usdc int, brake func(), denial string) {
+func (o *owner) interrupt(agent *testkit.Agent, policy string, usdc int, brake func(), denial string) {
 	o.t.Helper()
 	agent.Execute(sell(agent, fmt.Sprint(usdc)), policy).Want("status", "completed")
 	spent, nonce := o.watch("USDC.e"), o.nonce()
 	underWay := sell(agent, fmt.Sprint(usdc+1))
 	o.chain.Faults(control.Faults{HoldMining: true})
 	agent.Submit(underWay, policy)
-	rig.Eventually(o.t, "the token approval", func() bool { return o.nonce() == nonce+1 })
+	testkit.Eventually(o.t, "the token approval", func() bool { return o.nonce() == nonce+1 })
 	brake()
 	o.chain.Faults(control.Faults{})
-	rig.Check(o.t, o.chain.Control.Mine())
+	testkit.Check(o.t, o.chain.Control.Mine())
 	agent.Await(underWay).Want("status", "failed", "transactionHashes.#", "1")
 	agent.Execute(sell(agent, fmt.Sprint(usdc+2)), policy).Want("errorCode", denial)
 	if spent() != "0" || o.nonce() != nonce+1 {
@@ -172,7 +172,7 @@ func TestPauseAndCancelMyOrders(t *testing.T) {
 	agent.Execute(sell(agent, "10"), policy).Want("errorCode", "AUTONOMY_GLOBAL_PAUSED")
 	cancel.approve()
 	for _, handle := range handles {
-		rig.Eventually(t, handle+" to be cancelled", func() bool { return o.chain.Order(handle).Status == order.Cancelled })
+		testkit.Eventually(t, handle+" to be cancelled", func() bool { return o.chain.Order(handle).Status == order.Cancelled })
 	}
 	if usdc() != "0" {
 		t.Errorf("USDC.e changed by %s", usdc())
@@ -195,7 +195,7 @@ func TestWithNoTrayHostTheWindowStaysReachable(t *testing.T) {
 
 	o.Tool("xdotool", "getactivewindow", "windowminimize", "--sync")
 	second := o.App()
-	rig.Eventually(t, "the second launch to end", second.Exited)
+	testkit.Eventually(t, "the second launch to end", second.Exited)
 	if status := second.Stop(); status != 0 || o.app.Exited() {
 		t.Fatalf("the second launch ended with status %d: %s", status, second.Stderr.String())
 	}
@@ -206,13 +206,13 @@ func TestWithNoTrayHostTheWindowStaysReachable(t *testing.T) {
 	o.status("Autonomy paused")
 	agent.Execute(sell(agent, "10"), policy).Want("errorCode", "AUTONOMY_GLOBAL_PAUSED")
 	w.clickOn("Revoke")
-	rig.Eventually(t, "the revocation", func() bool {
+	testkit.Eventually(t, "the revocation", func() bool {
 		return agent.Sign("autonomy_status", `{}`).Get("value.policies.0.policy.lifecycle.state") == "revoked"
 	})
 
 	// A tray that starts later takes over.
 	o.StartTray()
-	rig.Eventually(t, "the window to close", func() bool {
+	testkit.Eventually(t, "the window to close", func() bool {
 		if o.Shows(panel.Title) {
 			w.Close()
 		}

@@ -16,7 +16,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"chainwhisper/app/panel"
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/signer/wallet"
 )
 
@@ -25,7 +25,7 @@ type key string
 
 func newKey(t testing.TB) key {
 	private, err := crypto.GenerateKey()
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	return key(hex.EncodeToString(crypto.FromECDSA(private)))
 }
 
@@ -83,7 +83,7 @@ func (o *owner) keyring() map[string]string {
 	o.t.Helper()
 	secrets := map[string]string{}
 	listing, err := o.System("secret-tool", "search", "--all", "service", "ChainWhisper Desktop").CombinedOutput()
-	rig.Check(o.t, err)
+	testkit.Check(o.t, err)
 	for line := range strings.Lines(string(listing)) {
 		if account, found := strings.CutPrefix(strings.TrimSpace(line), "attribute.username = "); found {
 			secrets[account] = o.Tool("secret-tool", "lookup", "service", "ChainWhisper Desktop", "username", account)
@@ -114,7 +114,7 @@ func (o *owner) checkNoPlainKey(k key, secrets map[string]string) {
 		search("the keyring's "+account, secret)
 	}
 	search("the log", o.app.Stderr.String())
-	rig.Check(o.t, filepath.WalkDir(o.Folder, func(path string, entry fs.DirEntry, err error) error {
+	testkit.Check(o.t, filepath.WalkDir(o.Folder, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
 			var content []byte
 			content, err = os.ReadFile(path)
@@ -149,7 +149,7 @@ func TestALockedKeychainIsNeverNoWallet(t *testing.T) {
 	o.quit()
 
 	// With the state directory gone, only the keychain knows that there is a wallet.
-	rig.Check(t, os.Remove(filepath.Join(o.State, "wallet.json")))
+	testkit.Check(t, os.Remove(filepath.Join(o.State, "wallet.json")))
 	o.launch()
 	w = o.panel()
 	if said := w.sees("keychain is locked"); said.says("Create a wallet") || said.says("no wallet") {
@@ -192,7 +192,7 @@ func TestWithNoKeychainACreatedKeyGoesInAPrivateFile(t *testing.T) {
 	w.shot("create")
 	w.clickOn("Copy the key")
 	var k key
-	rig.Eventually(t, "the key on the clipboard", func() bool {
+	testkit.Eventually(t, "the key on the clipboard", func() bool {
 		k = key(o.clipboard())
 		return len(k) == 64
 	})
@@ -216,7 +216,7 @@ func TestWithNoKeychainACreatedKeyGoesInAPrivateFile(t *testing.T) {
 
 	path := k.file(o.State)
 	document, err := os.ReadFile(path)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	checkKeystore(t, string(document), passphrase, k)
 	for place, want := range map[string]fs.FileMode{path: 0o600, filepath.Dir(path): 0o700} {
 		if info, err := os.Stat(place); err != nil || info.Mode().Perm() != want {
@@ -289,7 +289,7 @@ func TestABackupGetsPastAForgottenPassphrase(t *testing.T) {
 	w.sees("Finish setting up")
 	o.status("Manual approval")
 	document, err := os.ReadFile(k.file(o.State))
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	checkKeystore(t, string(document), newPassphrase, k)
 }
 

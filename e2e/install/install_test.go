@@ -18,7 +18,7 @@ import (
 	"sync"
 	"testing"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 )
 
 var programs = []string{"chainwhisper", "chainwhisper-app", "chainwhisper-mcp", "chainwhisper-coti-signer"}
@@ -42,8 +42,8 @@ func TestMain(m *testing.M) {
 // and with none of the signing identities that the developer may have set.
 func inCheckout(t *testing.T, variables []string, program string, arguments ...string) *exec.Cmd {
 	t.Helper()
-	root, err := rig.Root()
-	rig.Check(t, err)
+	root, err := testkit.Root()
+	testkit.Check(t, err)
 	command := exec.Command(program, arguments...)
 	command.Dir = root
 	command.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
@@ -114,14 +114,14 @@ func wantText(t *testing.T, text string, parts ...string) {
 func read(t *testing.T, path ...string) string {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(path...))
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	return string(data)
 }
 
 func write(t *testing.T, path, text string) string {
 	t.Helper()
-	rig.Check(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	rig.Check(t, os.WriteFile(path, []byte(text), 0o700))
+	testkit.Check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	testkit.Check(t, os.WriteFile(path, []byte(text), 0o700))
 	return path
 }
 
@@ -134,7 +134,7 @@ func exists(path string) bool {
 func fingerprints(t *testing.T, folder string) map[string]string {
 	t.Helper()
 	files := map[string]string{}
-	rig.Check(t, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+	testkit.Check(t, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return err
 		}

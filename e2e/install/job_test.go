@@ -17,7 +17,7 @@ import (
 
 	"github.com/zalando/go-keyring"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/version"
 	"chainwhisper/sandbox/agent"
 	"chainwhisper/signer/socket"
@@ -40,7 +40,7 @@ func (i installation) program(name string) string { return filepath.Join(i.prefi
 // doesTheJob takes an owner from a first demo to uninstalling.
 func (i installation) doesTheJob(t *testing.T) {
 	checkSharedFiles(t, i.prefix)
-	home := rig.NewHome(t)
+	home := testkit.NewHome(t)
 	wantText(t, run(t, home.System(i.program("chainwhisper"), "demo")), "SIMULATED", "USDC.e")
 
 	// The client runs whatever `chainwhisper connect` wrote, from here to the end.
@@ -54,10 +54,10 @@ func (i installation) doesTheJob(t *testing.T) {
 	wantText(t, call(t, stripped(home, shim), "execute_action", execution).Text, mustOpen)
 
 	desktop := home.Desktop(t)
-	first := rig.Start(t, home.System(i.program("chainwhisper-app")))
+	first := testkit.Start(t, home.System(i.program("chainwhisper-app")))
 	desktop.Window(panelTitle)
 	first.Stop()
-	rig.Eventually(t, "the window to close", func() bool { return !desktop.Shows(panelTitle) })
+	testkit.Eventually(t, "the window to close", func() bool { return !desktop.Shows(panelTitle) })
 	address := createWallet(t, home)
 
 	t.Cleanup(func() { stopApp(t, home, i.program("chainwhisper-app")) })
@@ -80,7 +80,7 @@ func (i installation) doesTheJob(t *testing.T) {
 	newer := call(t, stripped(home, newerShim(t)), "execute_action", execution)
 	wantText(t, newer.Text, "SIGNER_RESTART_REQUIRED", "restart the app", version.Number)
 	stopApp(t, home, i.program("chainwhisper-app"))
-	rig.Eventually(t, "the window to close", func() bool { return !desktop.Shows(panelTitle) })
+	testkit.Eventually(t, "the window to close", func() bool { return !desktop.Shows(panelTitle) })
 	startsTheApp()
 	stopApp(t, home, i.program("chainwhisper-app"))
 
@@ -114,17 +114,17 @@ func checkSharedFiles(t *testing.T, prefix string) {
 	}
 }
 
-func registeredShim(t *testing.T, home *rig.Home) string {
+func registeredShim(t *testing.T, home *testkit.Home) string {
 	t.Helper()
 	var settings struct {
 		MCPServers map[string]struct{ Command string }
 	}
-	rig.Check(t, json.Unmarshal([]byte(read(t, home.Folder, ".cursor", "mcp.json")), &settings))
+	testkit.Check(t, json.Unmarshal([]byte(read(t, home.Folder, ".cursor", "mcp.json")), &settings))
 	return settings.MCPServers["chainwhisper-coti-signer"].Command
 }
 
 // stripped runs a program as some MCP clients do, with only HOME and PATH. The proxies that lead nowhere stay too.
-func stripped(home *rig.Home, program string) *exec.Cmd {
+func stripped(home *testkit.Home, program string) *exec.Cmd {
 	command := home.System(program)
 	command.Env = slices.DeleteFunc(slices.Clone(home.Env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
@@ -134,16 +134,16 @@ func stripped(home *rig.Home, program string) *exec.Cmd {
 }
 
 // call spawns an MCP server for one call.
-func call(t *testing.T, command *exec.Cmd, tool, arguments string) rig.Reply {
+func call(t *testing.T, command *exec.Cmd, tool, arguments string) testkit.Reply {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
 	defer cancel()
 	server, err := agent.Spawn(ctx, command, "installed")
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	reply, err := server.Call(ctx, tool, arguments)
-	rig.Check(t, server.Close())
-	rig.Check(t, err)
-	return rig.Reply{Reply: reply}
+	testkit.Check(t, server.Close())
+	testkit.Check(t, err)
+	return testkit.Reply{Reply: reply}
 }
 
 type noKeychain struct{}
@@ -152,33 +152,33 @@ func (noKeychain) Get(_, _ string) (string, error) { return "", keyring.ErrUnsup
 func (noKeychain) Set(_, _, _ string) error        { return keyring.ErrUnsupportedPlatform }
 
 // createWallet gives the owner a wallet in a file, which stays locked and so reaches no node.
-func createWallet(t *testing.T, home *rig.Home) (address string) {
+func createWallet(t *testing.T, home *testkit.Home) (address string) {
 	t.Helper()
 	candidate, err := wallet.Generate()
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	key, err := wallet.NewVault(home.State, noKeychain{}).Create(t.Context(), candidate, "a test's passphrase", wallet.InFile)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	return key.Address().Hex()
 }
 
 // appProcess returns the id of the process that serves the home's socket, or 0.
-func appProcess(t *testing.T, home *rig.Home) int {
+func appProcess(t *testing.T, home *testkit.Home) int {
 	t.Helper()
 	conn, err := socket.Dial(context.Background(), home.State)
 	if err != nil {
 		return 0
 	}
 	file, err := conn.(*net.UnixConn).File()
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	peer, err := syscall.GetsockoptUcred(int(file.Fd()), syscall.SOL_SOCKET, syscall.SO_PEERCRED)
-	rig.Check(t, err)
-	rig.Check(t, file.Close())
-	rig.Check(t, conn.Close())
+	testkit.Check(t, err)
+	testkit.Check(t, file.Close())
+	testkit.Check(t, conn.Close())
 	return int(peer.Pid)
 }
 
 // stopApp ends the app that a shim started, and requires that it was the installed one.
-func stopApp(t *testing.T, home *rig.Home, installed string) {
+func stopApp(t *testing.T, home *testkit.Home, installed string) {
 	t.Helper()
 	pid := appProcess(t, home)
 	if pid == 0 {
@@ -189,8 +189,8 @@ func stopApp(t *testing.T, home *rig.Home, installed string) {
 	if err != nil || !strings.HasPrefix(program, installed) {
 		t.Errorf("the shim started %s, not %s (%v)", program, installed, err)
 	}
-	rig.Check(t, syscall.Kill(pid, syscall.SIGTERM))
-	rig.Eventually(t, "the app to end", func() bool {
+	testkit.Check(t, syscall.Kill(pid, syscall.SIGTERM))
+	testkit.Eventually(t, "the app to end", func() bool {
 		_, err := os.Readlink(link)
 		return err != nil
 	})
@@ -198,7 +198,7 @@ func stopApp(t *testing.T, home *rig.Home, installed string) {
 
 // endDesktop makes the app's record name a display that is gone, as after logging out. Stopping
 // the X server would not do: another test's could take its number.
-func endDesktop(t *testing.T, home *rig.Home) {
+func endDesktop(t *testing.T, home *testkit.Home) {
 	t.Helper()
 	record := filepath.Join(home.State, "desktop.json")
 	gone := strings.Replace(read(t, record), `"DISPLAY=:`, `"DISPLAY=`+home.Folder+"/gone:", 1)

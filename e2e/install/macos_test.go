@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/version"
 )
 
@@ -54,7 +54,7 @@ func TestMacBundleIsLaidOut(t *testing.T) {
 	}
 	wantText(t, read(t, contents, "Resources/THIRD-PARTY-NOTICES.txt"), "GNU LESSER GENERAL PUBLIC LICENSE")
 	plist := read(t, contents, "Info.plist")
-	rig.Check(t, xml.Unmarshal([]byte(plist), new(struct{})))
+	testkit.Check(t, xml.Unmarshal([]byte(plist), new(struct{})))
 	wantText(t, plist, "<key>LSUIElement</key><true/>", "<string>"+version.Number+"</string>", "<string>desktop.chainwhisper.app</string>")
 }
 

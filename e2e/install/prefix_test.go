@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/version"
 )
 
@@ -53,7 +53,7 @@ func TestPackagesHaveNoScripts(t *testing.T) {
 func goFolders(t *testing.T) []string {
 	t.Helper()
 	settings, err := os.UserConfigDir()
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	variables := []string{"XDG_CONFIG_HOME=" + settings}
 	for _, name := range []string{"GOPATH", "GOCACHE"} {
 		variables = append(variables, name+"="+strings.TrimSpace(run(t, exec.Command("go", "env", name))))
@@ -63,8 +63,8 @@ func goFolders(t *testing.T) []string {
 
 // The clone holds what is committed, and nothing else.
 func TestCloneInstallsAndDoesTheJob(t *testing.T) {
-	root, err := rig.Root()
-	rig.Check(t, err)
+	root, err := testkit.Root()
+	testkit.Check(t, err)
 	clone, prefix := filepath.Join(t.TempDir(), "clone"), filepath.Join(t.TempDir(), "my programs")
 	run(t, exec.Command("git", "clone", "--quiet", "file://"+root, clone))
 	neighbour := write(t, filepath.Join(prefix, "bin", "another-program"), "")
@@ -87,7 +87,7 @@ func TestArchiveHoldsTheProgramsAndTheirNotices(t *testing.T) {
 	checkSharedFiles(t, prefix)
 	for _, name := range programs {
 		program := filepath.Join(prefix, "bin", name)
-		wantText(t, run(t, rig.NewHome(t).System(program, "--version")), version.Number)
+		wantText(t, run(t, testkit.NewHome(t).System(program, "--version")), version.Number)
 		checkNotices(t, program, filepath.Join(prefix, "share/doc/chainwhisper"))
 	}
 }
@@ -99,7 +99,7 @@ func checkNotices(t *testing.T, program, folder string) {
 	notices := read(t, folder, "THIRD-PARTY-NOTICES.txt")
 	wantText(t, notices, "GNU LESSER GENERAL PUBLIC LICENSE", "BIP-39", "SIL OPEN FONT LICENSE", "EmojiOne", "The Go Authors")
 	info, err := buildinfo.ReadFile(program)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	for _, module := range info.Deps {
 		wantText(t, notices, "======== "+module.Path+" "+module.Version)
 	}
@@ -112,10 +112,10 @@ func TestPackagesDeclareWhatTheProgramsLoad(t *testing.T) {
 	for _, name := range programs {
 		wantText(t, fedora, "/usr/bin/"+name+"\n")
 		program, err := elf.Open(packaged(t, "stage/linux/bin/"+name))
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		libraries, err := program.ImportedLibraries()
-		rig.Check(t, err)
-		rig.Check(t, program.Close())
+		testkit.Check(t, err)
+		testkit.Check(t, program.Close())
 		if isApp := name == "chainwhisper-app"; isApp != (len(libraries) > 0) {
 			t.Errorf("only the app should load libraries, and %s loads %q", name, libraries)
 		}

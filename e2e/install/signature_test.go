@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 )
 
 // verifier is a user who has imported a public key. Its commands are those of docs/install.md.
@@ -151,7 +151,7 @@ func TestReleaseUsesItsIdentitiesAndATimestamp(t *testing.T) {
 	wantText(t, report, "Timestamp Server Signature verification: ok")
 
 	authority.Close()
-	rig.Check(t, os.Remove(installer))
+	testkit.Check(t, os.Remove(installer))
 	if refused(t, sign("windows")); exists(installer) {
 		t.Error("a release came out with no timestamp")
 	}

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/version"
 	"chainwhisper/sandbox/agent"
@@ -26,7 +26,7 @@ const (
 
 // windows is a new Wine prefix on a desktop of its own.
 type windows struct {
-	*rig.Desktop
+	*testkit.Desktop
 	t *testing.T
 	// profile is the user's folder, and programs is where the installer puts ours.
 	profile, programs string
@@ -34,15 +34,15 @@ type windows struct {
 
 func newWindows(t *testing.T) windows {
 	t.Helper()
-	home := rig.NewHome(t)
+	home := testkit.NewHome(t)
 	prefix := filepath.Join(home.Folder, "wine")
 	home.Env = append(home.Env, "WINEPREFIX="+prefix, "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree,mshtml,winemenubuilder.exe=", "USER=owner")
 	w := windows{Desktop: home.Desktop(t), t: t}
 	// A server that outlives its first program would otherwise keep that program's output open.
-	rig.Check(t, os.Mkdir(prefix, 0o700))
-	rig.Start(t, home.System("wineserver", "--foreground", "--persistent"))
+	testkit.Check(t, os.Mkdir(prefix, 0o700))
+	testkit.Start(t, home.System("wineserver", "--foreground", "--persistent"))
 	t.Cleanup(func() { run(t, home.System("wineserver", "--kill")) })
-	rig.Check(t, home.System("wine", "wineboot", "--init").Run())
+	testkit.Check(t, home.System("wine", "wineboot", "--init").Run())
 	run(t, inCheckout(t, nil, "x86_64-w64-mingw32-gcc", "-shared", "e2e/install/testdata/bcryptprimitives.c", "-ladvapi32",
 		"-o", filepath.Join(prefix, "drive_c/windows/system32/bcryptprimitives.dll")))
 	w.profile = filepath.Join(prefix, "drive_c/users/owner")
@@ -71,16 +71,16 @@ func (w windows) program(name string) string { return filepath.Join(w.programs, 
 func (w windows) uninstall() {
 	w.t.Helper()
 	w.run(w.program("uninstall"), "/S")
-	rig.Eventually(w.t, "the programs' folder to go", func() bool { return !exists(w.programs) })
+	testkit.Eventually(w.t, "the programs' folder to go", func() bool { return !exists(w.programs) })
 }
 
 // plansASwap runs the sandbox and the planner. Executing the plan would take the named pipe, which Wine 8 cannot serve.
 func (w windows) plansASwap() {
 	w.t.Helper()
 	const state = `C:\users\owner\sandbox`
-	sandbox := rig.Start(w.t, w.System("wine", w.program("chainwhisper"), "sandbox", "--state", state, "--orders", "10", "--owner", "decline"))
+	sandbox := testkit.Start(w.t, w.System("wine", w.program("chainwhisper"), "sandbox", "--state", state, "--orders", "10", "--owner", "decline"))
 	defer sandbox.Kill()
-	rig.Eventually(w.t, "the sandbox", func() bool { return strings.Contains(sandbox.Stdout.String(), "rpcUrl") })
+	testkit.Eventually(w.t, "the sandbox", func() bool { return strings.Contains(sandbox.Stdout.String(), "rpcUrl") })
 	planner := w.System("wine", w.program("chainwhisper-mcp"))
 	planner.Env = append(slices.Clone(planner.Env), config.StateDirectoryVariable+"="+state)
 	plan := call(w.t, planner, "prepare_swap", `{"sellAsset":"USDC","buyAsset":"COTI","amount":"5000"}`)
@@ -89,9 +89,9 @@ func (w windows) plansASwap() {
 
 func (w windows) showsTheWelcome() {
 	w.t.Helper()
-	app := rig.Start(w.t, w.System("wine", w.program("chainwhisper-app")))
+	app := testkit.Start(w.t, w.System("wine", w.program("chainwhisper-app")))
 	defer app.Kill()
-	rig.Eventually(w.t, "the welcome page", func() bool {
+	testkit.Eventually(w.t, "the welcome page", func() bool {
 		return strings.Contains(w.Tool("sh", "-c", "export OMP_THREAD_LIMIT=1; import -window root -resize 200% ppm:- | tesseract - -"), "Create a wallet")
 	})
 	w.Screenshot("wine")
@@ -105,7 +105,7 @@ func TestWindowsInstallerUnderWine(t *testing.T) {
 	oldPath := strings.Repeat(`%USERPROFILE%\tools;`, 100) + folder + " Old"
 	w.run("reg", "add", environmentKey, "/v", "Path", "/t", "REG_EXPAND_SZ", "/d", oldPath, "/f")
 	state := filepath.Dir(write(t, filepath.Join(w.profile, ".chainwhisper-agent", "signer.env"), "# The owner's settings.\n"))
-	rig.Check(t, os.Chmod(state, 0o700))
+	testkit.Check(t, os.Chmod(state, 0o700))
 
 	w.run(installer, "/S")
 	shortcut := only(t, w.profile, "AppData/Roaming/Microsoft/Windows/Start Menu/Programs/ChainWhisper.lnk")
@@ -121,13 +121,13 @@ func TestWindowsInstallerUnderWine(t *testing.T) {
 
 	// An MCP client keeps its servers running through an upgrade.
 	planner, err := agent.Spawn(t.Context(), w.System("wine", w.program("chainwhisper-mcp")), "wine")
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	leavesAlone(t, state, func() { w.run(installer, "/S") })
 	reply, err := planner.Call(t.Context(), "order_types", "{}")
 	if err != nil || reply.IsError {
 		t.Errorf("the planner answered %s (%v)", reply.Text, err)
 	}
-	rig.Check(t, planner.Close())
+	testkit.Check(t, planner.Close())
 	if path := w.path(); path != oldPath+";"+folder {
 		t.Errorf("after installing twice, PATH is %s", path)
 	}
@@ -160,16 +160,16 @@ func TestWindowsInstallerUnderWine(t *testing.T) {
 func checkHeaders(t *testing.T, program string) {
 	t.Helper()
 	file, err := pe.NewFile(strings.NewReader(read(t, program)))
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	windowed := file.OptionalHeader.(*pe.OptionalHeader64).Subsystem == pe.IMAGE_SUBSYSTEM_WINDOWS_GUI
 	if windowed != (filepath.Base(program) == "chainwhisper-app.exe") {
 		t.Errorf("%s: windowed is %v", program, windowed)
 	}
 	resources, err := file.Section(".rsrc").Data()
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	for _, text := range []string{"VS_VERSION_INFO", version.Number, filepath.Base(program)} {
 		wide, err := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune(text)))
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		if !bytes.Contains(resources, wide) {
 			t.Errorf("the version information of %s lacks %s", program, text)
 		}

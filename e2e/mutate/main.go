@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 )
 
 // mutant is the product without one guard.
@@ -39,7 +39,7 @@ func main() {
 }
 
 func run(words []string) (err error) {
-	root, err := rig.Root()
+	root, err := testkit.Root()
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (m mutant) try(root, scratch string) (string, error) {
 	}
 	command := exec.Command("go", "test", "./"+m.folder, "-count=1", "-vet=off", "-failfast", "-timeout=5m", "-run=^"+m.test)
 	// GOFLAGS also reaches the builds of the programs that a test starts.
-	command.Env = append(os.Environ(), "GOFLAGS="+os.Getenv("GOFLAGS")+" -ldflags=-w -overlay="+overlay, rig.FolderVariable+"="+filepath.Join(scratch, "programs"))
+	command.Env = append(os.Environ(), "GOFLAGS="+os.Getenv("GOFLAGS")+" -ldflags=-w -overlay="+overlay, testkit.FolderVariable+"="+filepath.Join(scratch, "programs"))
 	command.Dir = root
 	output, err := command.CombinedOutput()
 	if err == nil {

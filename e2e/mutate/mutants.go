@@ -135,13 +135,13 @@ var mutants = []mutant{
 		"signer/owner", "TestPlain", "\\u202eevil",
 	},
 	{
-		14, "an unanswered request", "signer/owner/desk.go",
+		14, "an unanswered request", "signer/owner/approvals.go",
 		"\t\terr = errTimedOut()\n",
 		"",
 		"signer/owner", "TestSilenceNeverApproves", "a timeout gave <nil>",
 	},
 	{
-		14, "the revision that was shown", "signer/owner/desk.go",
+		14, "the revision that was shown", "signer/owner/approvals.go",
 		" || request.Revision != a.Revision",
 		"",
 		"signer/owner", "TestApprovalIsOfTheRevisionShownWithAllThatItDemands", "approved with the old revision",

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 )
 
 const promises = 45
@@ -17,14 +17,14 @@ const promises = 45
 func read(t *testing.T, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	return string(text)
 }
 
 // testsIn returns the text of the test files in the folders that match a pattern.
 func testsIn(t *testing.T, pattern string) (text string) {
 	paths, err := filepath.Glob(filepath.Join(pattern, "*_test.go"))
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	for _, path := range paths {
 		text += read(t, path)
 	}
@@ -32,8 +32,8 @@ func testsIn(t *testing.T, pattern string) (text string) {
 }
 
 func TestEveryGuardAndItsTestAreStillThere(t *testing.T) {
-	root, err := rig.Root()
-	rig.Check(t, err)
+	root, err := testkit.Root()
+	testkit.Check(t, err)
 	page := read(t, filepath.Join(root, "docs", "security.md"))
 	for _, m := range mutants {
 		if _, err := m.source(root); err != nil {
@@ -55,8 +55,8 @@ func TestEveryGuardAndItsTestAreStillThere(t *testing.T) {
 }
 
 func TestTheDocsNameOnlyTestsThatExist(t *testing.T) {
-	root, err := rig.Root()
-	rig.Check(t, err)
+	root, err := testkit.Root()
+	testkit.Check(t, err)
 	all := testsIn(t, filepath.Join(root, "*")) + testsIn(t, filepath.Join(root, "*", "*"))
 	for _, page := range []string{"security.md", "assumptions.md"} {
 		for _, named := range regexp.MustCompile("`((?:Test|Fuzz)\\w+)`").FindAllStringSubmatch(read(t, filepath.Join(root, "docs", page)), -1) {

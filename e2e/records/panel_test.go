@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"chainwhisper/internal/testkit/chaintest"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/sandbox/control"
-	"chainwhisper/sandbox/stage"
 	"chainwhisper/signer/owner"
 )
 
@@ -40,8 +40,8 @@ func TestHoldingsFollowWritesAndOutliveTheNode(t *testing.T) {
 	}
 
 	r.do(
-		r.offer("1000 COTI", "51 USDC.e"), r.offer("2000 p.COTI", "102 p.USDC.e", stage.Hidden),
-		r.offer("3000 p.COTI", "153 USDC.e", stage.For(r.other.Address)), r.quote("4000 p.COTI", "200 USDC.e", "0.049", "0.051", true),
+		r.offer("1000 COTI", "51 USDC.e"), r.offer("2000 p.COTI", "102 p.USDC.e", chaintest.Hidden),
+		r.offer("3000 p.COTI", "153 USDC.e", chaintest.For(r.other.Address)), r.quote("4000 p.COTI", "200 USDC.e", "0.049", "0.051", true),
 	)
 	good := r.holdings()
 	var orders []string
@@ -78,7 +78,7 @@ func TestHoldingsFollowWritesAndOutliveTheNode(t *testing.T) {
 func TestHistoryShowsEachTradeOnce(t *testing.T) {
 	r := newRig(t)
 	r.do(r.fill(r.other.Offer("2000 COTI", "100 USDC.e"), "100 USDC.e"))
-	public, hidden := r.open(r.offer("1000 COTI", "60 USDC.e")), r.open(r.offer("1000 p.COTI", "40 p.USDC.e", stage.Hidden))
+	public, hidden := r.open(r.offer("1000 COTI", "60 USDC.e")), r.open(r.offer("1000 p.COTI", "40 p.USDC.e", chaintest.Hidden))
 	r.other.Fill(public, "30 USDC.e")
 	r.other.Fill(hidden, "4 p.USDC.e")
 
@@ -109,7 +109,7 @@ func TestHistoryShowsEachTradeOnce(t *testing.T) {
 
 func TestALeftoverAllowanceAsksForAttentionUntilCleared(t *testing.T) {
 	r := newRig(t)
-	op := r.do(r.fill(r.other.Offer("100 p.COTI", "5 USDC.e", stage.Hidden), "8 USDC.e"))
+	op := r.do(r.fill(r.other.Offer("100 p.COTI", "5 USDC.e", chaintest.Hidden), "8 USDC.e"))
 	attention := r.signer.State().Attention
 	if len(attention) != 1 || attention[0].OperationID != op.OperationID || !slices.Equal(attention[0].Remedies, []owner.Remedy{owner.ClearAllowance}) {
 		t.Fatalf("%+v", attention)

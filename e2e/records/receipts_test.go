@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"chainwhisper/internal/testkit/chaintest"
 	"chainwhisper/planner/verify"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
@@ -18,7 +19,6 @@ import (
 	"chainwhisper/runtime/portal"
 	"chainwhisper/runtime/receipt"
 	"chainwhisper/sandbox/control"
-	"chainwhisper/sandbox/stage"
 	"chainwhisper/signer/api"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/wallet"
@@ -131,7 +131,7 @@ func TestEveryPublicActionVerifies(t *testing.T) {
 	r.do(r.on(action.Edit, recurring, action.RemoveBase, "100 COTI"))
 	r.do(r.fill(r.other.Quote("1000 COTI", "50 USDC.e", "0.049", "0.051"), "100 COTI"))
 	counter := r.open(r.on(action.Counter, r.other.Offer("1000 COTI", "51 USDC.e"), action.OfferAmount, "50 USDC.e", action.RequestAmount, "1000 COTI"))
-	r.do(r.fill(r.other.Offer("1000 COTI", "50 USDC.e", stage.For(r.wallet)), "50 USDC.e"))
+	r.do(r.fill(r.other.Offer("1000 COTI", "50 USDC.e", chaintest.For(r.wallet)), "50 USDC.e"))
 	r.do(r.cancel(edited), r.cancel(recurring), r.cancel(counter))
 	r.audit()
 }
@@ -159,25 +159,25 @@ func TestEveryConversionVerifies(t *testing.T) {
 // Every private amount below has the digits 7351, and so would anything worked out from one.
 func TestPrivateActionsVerifyAndLeakNothing(t *testing.T) {
 	r := newRig(t)
-	hidden := r.open(r.offer("7351.7351 p.COTI", "367.7351 p.USDC.e", stage.Hidden))
+	hidden := r.open(r.offer("7351.7351 p.COTI", "367.7351 p.USDC.e", chaintest.Hidden))
 	unlisted := r.open(r.offer("7351.7351 p.COTI", "367.7351 p.USDC.e", func(in *action.Intent) { in.Access = order.Unlisted }))
-	typed := r.offer("1 p.COTI", "1 p.USDC.e", stage.For(r.other.Address))
+	typed := r.offer("1 p.COTI", "1 p.USDC.e", chaintest.For(r.other.Address))
 	typed.OwnerTypes, typed.Amounts = true, nil
 	r.typed.Store(&owner.Values{action.OfferAmount: "7351.7351", action.RequestAmount: "367.7351"})
 	direct := r.open(typed)
 	recurring := r.open(r.quote("7351.7351 p.COTI", "367.7351 p.USDC.e", "0.049", "0.051", true))
 	r.do(r.on(action.Edit, recurring, action.AddBase, "7351.7351 p.COTI"))
-	bought := r.do(r.fill(r.other.Offer("10000 p.COTI", "500 p.USDC.e", stage.Hidden), "7.351735 p.USDC.e"))
-	r.do(r.fill(r.other.Offer("7351.7351 p.COTI", "367.7351 p.USDC.e", stage.For(r.wallet)), "367.7351 p.USDC.e"))
+	bought := r.do(r.fill(r.other.Offer("10000 p.COTI", "500 p.USDC.e", chaintest.Hidden), "7.351735 p.USDC.e"))
+	r.do(r.fill(r.other.Offer("7351.7351 p.COTI", "367.7351 p.USDC.e", chaintest.For(r.wallet)), "367.7351 p.USDC.e"))
 	r.do(r.cancel(hidden), r.cancel(unlisted), r.cancel(direct), r.cancel(recurring))
 
 	r.declining.Store(true)
-	guarded := r.fill(r.other.Quote("1000 p.USDC.e", "1000 USDT", "1", "1", stage.Hidden), "73.517351 p.USDC.e")
+	guarded := r.fill(r.other.Quote("1000 p.USDC.e", "1000 USDT", "1", "1", chaintest.Hidden), "73.517351 p.USDC.e")
 	_, guarded.MinOutput = r.Amount("73.517351 USDT")
 	declined := r.execute(r.plan(guarded), "")
 	// The agent hears of a private shortage only if the owner agrees.
 	r.declining.Store(false)
-	tooMuch := r.execute(r.plan(r.offer("73517351 p.COTI", "3677351 p.USDC.e", stage.Hidden)), "")
+	tooMuch := r.execute(r.plan(r.offer("73517351 p.COTI", "3677351 p.USDC.e", chaintest.Hidden)), "")
 	if declined.Status != "declined" || tooMuch.ErrorCode != fault.PrivateInputUnavailable {
 		t.Errorf("%+v, %+v", declined, tooMuch)
 	}

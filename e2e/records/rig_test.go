@@ -14,13 +14,13 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/internal/testkit/chaintest"
 	"chainwhisper/planner/venue"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/tool"
 	"chainwhisper/sandbox"
-	"chainwhisper/sandbox/stage"
 	"chainwhisper/signer/api"
 	"chainwhisper/signer/owner"
 )
@@ -36,13 +36,13 @@ func must[T any](value T, err error) T {
 
 // rig is a signer whose owner approves everything, until declining is set.
 type rig struct {
-	*stage.Stage
+	*chaintest.Sandbox
 	t         *testing.T
-	signer    *sandbox.Station
+	signer    *sandbox.Signer
 	client    *api.Client
 	venue     *venue.Venue
 	wallet    common.Address
-	other     stage.Trader
+	other     chaintest.Trader
 	declining atomic.Bool
 	// typed is what the owner types into each field.
 	typed atomic.Pointer[owner.Values]
@@ -53,7 +53,7 @@ func newRig(t *testing.T) *rig {
 	// A socket's path must be short, and a test's own directory is not.
 	directory := must(os.MkdirTemp("", "records"))
 	t.Cleanup(func() { must(0, os.RemoveAll(directory)) })
-	r := &rig{Stage: stage.New(t), t: t, client: api.NewClient(directory)}
+	r := &rig{Sandbox: chaintest.New(t), t: t, client: api.NewClient(directory)}
 	r.signer = must(sandbox.Serve(t.Context(), directory, r.URL))
 	t.Cleanup(func() { must(0, r.signer.Close()) })
 	r.venue = must(venue.New(must(config.At(directory).Network()), time.Now))
@@ -63,27 +63,27 @@ func newRig(t *testing.T) *rig {
 }
 
 func (r *rig) answer(ctx context.Context, changes <-chan struct{}) {
-	desk := r.signer.Desk()
+	approvals := r.signer.Approvals()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-changes:
 		}
-		for _, request := range desk.Requests() {
+		for _, request := range approvals.Requests() {
 			var err error
 			switch {
 			case request.Progress != nil:
 			case r.declining.Load():
-				desk.Decline(request.ID)
+				approvals.Decline(request.ID)
 			case request.Incomplete:
-				err = desk.Revise(request.ID, *r.typed.Load())
+				err = approvals.Revise(request.ID, *r.typed.Load())
 			default:
-				err = desk.Approve(owner.Approval{ID: request.ID, Revision: request.Revision, Acknowledged: true})
+				err = approvals.Approve(owner.Approval{ID: request.ID, Revision: request.Revision, Acknowledged: true})
 			}
 			if err != nil && ctx.Err() == nil {
 				r.t.Errorf("answering %q: %v", request.Title, err)
-				desk.Decline(request.ID)
+				approvals.Decline(request.ID)
 			}
 		}
 	}
@@ -137,7 +137,7 @@ func (r *rig) open(in action.Intent) order.ID {
 	return r.do(in).Result.Order.Handle
 }
 
-func (r *rig) offer(offer, request string, options ...stage.Option) action.Intent {
+func (r *rig) offer(offer, request string, options ...chaintest.Option) action.Intent {
 	in := action.Intent{Kind: action.CreateTrade, Access: order.Public, Amounts: map[string]*big.Int{}}
 	in.Offer, in.Amounts[action.OfferAmount] = r.Amount(offer)
 	in.Request, in.Amounts[action.RequestAmount] = r.Amount(request)

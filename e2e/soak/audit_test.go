@@ -12,7 +12,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/rpc"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
@@ -27,13 +27,13 @@ type attempt struct {
 	hashes []common.Hash
 }
 
-func (a *attempt) observe(t *testing.T, reply rig.Reply) {
+func (a *attempt) observe(t *testing.T, reply testkit.Reply) {
 	a.status, a.hashes = reply.Get("status"), hashesOf(t, reply)
 }
 
-func hashesOf(t *testing.T, reply rig.Reply) (hashes []common.Hash) {
+func hashesOf(t *testing.T, reply testkit.Reply) (hashes []common.Hash) {
 	if list := reply.Get("transactionHashes"); list != "" {
-		rig.Check(t, json.Unmarshal([]byte(list), &hashes))
+		testkit.Check(t, json.Unmarshal([]byte(list), &hashes))
 	}
 	return hashes
 }
@@ -63,16 +63,16 @@ type mined struct {
 }
 
 // walk reads every block, and returns the wallet's transactions from a nonce on.
-func walk(t *testing.T, trader *rig.Trader, fromNonce uint64) map[common.Hash]*mined {
+func walk(t *testing.T, trader *testkit.Trader, fromNonce uint64) map[common.Hash]*mined {
 	client, err := rpc.Dial(trader.Chain.URL)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	defer client.Close()
 	var newest hexutil.Uint64
-	rig.Check(t, client.Call(&newest, "eth_blockNumber"))
+	testkit.Check(t, client.Call(&newest, "eth_blockNumber"))
 	all, next := map[common.Hash]*mined{}, fromNonce
 	for number := range newest + 1 {
 		var block struct{ Transactions []node.Transaction }
-		rig.Check(t, client.Call(&block, "eth_getBlockByNumber", number, true))
+		testkit.Check(t, client.Call(&block, "eth_getBlockByNumber", number, true))
 		for _, tx := range block.Transactions {
 			if tx.From != trader.Wallet || uint64(tx.Nonce) < fromNonce {
 				continue
@@ -82,7 +82,7 @@ func walk(t *testing.T, trader *rig.Trader, fromNonce uint64) map[common.Hash]*m
 			}
 			next++
 			all[tx.Hash] = &mined{Transaction: tx}
-			rig.Check(t, client.Call(&all[tx.Hash].receipt, "eth_getTransactionReceipt", tx.Hash))
+			testkit.Check(t, client.Call(&all[tx.Hash].receipt, "eth_getTransactionReceipt", tx.Hash))
 		}
 	}
 	if pending := trader.Nonce(); pending != next {
@@ -108,7 +108,7 @@ type transfer struct {
 
 func (m *mined) usdcPaid(t *testing.T) (units int64) {
 	transfers, err := contract.Events[transfer](contract.Token(manifest.MustAsset("USDC.e")), "Transfer", m.receipt.Logs)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	for _, moved := range transfers {
 		if moved.From == m.From {
 			units += moved.Value.Int64()
@@ -119,7 +119,7 @@ func (m *mined) usdcPaid(t *testing.T) (units int64) {
 
 // audit checks that every transaction belongs to one operation, that each completed
 // operation traded exactly once and no other did, and returns the USDC.e spent by policy.
-func audit(t *testing.T, trader *rig.Trader, fromNonce uint64, attempts []attempt) map[string]int64 {
+func audit(t *testing.T, trader *testkit.Trader, fromNonce uint64, attempts []attempt) map[string]int64 {
 	unclaimed, spent := walk(t, trader, fromNonce), map[string]int64{}
 	for _, a := range attempts {
 		var trades int

@@ -10,7 +10,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/sandbox/control"
 )
 
@@ -21,7 +21,7 @@ const (
 
 // model is all that the test believes of a policy.
 type model struct {
-	agent  *rig.Agent
+	agent  *testkit.Agent
 	id     string
 	expiry time.Time
 	ended  bool
@@ -31,7 +31,7 @@ type model struct {
 // does nothing, a policy expires, or the signer is killed.
 func TestBudgetsAndBrakesAgainstAModel(t *testing.T) {
 	random := rand.New(rand.NewPCG(*seed, 0))
-	trader := rig.Sandbox(t, "--orders", "10").Chain.Join("--owner", "approve")
+	trader := testkit.Sandbox(t, "--orders", "10").Chain.Join("--owner", "approve")
 	firstNonce := trader.Nonce()
 	policies := make([]*model, 3)
 	for i := range policies {
@@ -130,7 +130,7 @@ func submitAll(round []*planned) {
 }
 
 // strike brings the event about, and returns the policies under which nothing may be signed from now on.
-func strike(trader *rig.Trader, event string, victim *model, all []*model) []*model {
+func strike(trader *testkit.Trader, event string, victim *model, all []*model) []*model {
 	switch event {
 	case "pause", "pause and kill":
 		victim.agent.Sign("pause_autonomy", `{}`).Want("value.globalPaused", "true")

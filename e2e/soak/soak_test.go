@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"chainwhisper/e2e/rig"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/sandbox/chain"
 	"chainwhisper/sandbox/control"
@@ -30,7 +30,7 @@ var badNode = control.Faults{
 
 // worker is one agent of the soak.
 type worker struct {
-	*rig.Agent
+	*testkit.Agent
 	t      *testing.T
 	random *rand.Rand
 	policy string
@@ -39,7 +39,7 @@ type worker struct {
 }
 
 // plan prepares a random action. The number makes its amounts unlike any other's.
-func (w *worker) plan(number int64) (attempt, rig.Reply) {
+func (w *worker) plan(number int64) (attempt, testkit.Reply) {
 	usdc := 1_000_000 + number
 	small, coti := fmt.Sprintf("1.%06d", number), fmt.Sprintf("20.%06d", number)
 	switch choice := w.random.IntN(10); {
@@ -68,7 +68,7 @@ func (w *worker) plan(number int64) (attempt, rig.Reply) {
 // perform runs one operation to its end as a careful agent would: whatever happens, it
 // repeats the same call and never plans again.
 func (w *worker) perform(number int64) attempt {
-	deadline := time.Now().Add(3 * rig.Patience)
+	deadline := time.Now().Add(3 * testkit.Patience)
 	a, plan := w.plan(number)
 	for ; plan.Get("data.status") != "ready"; a, plan = w.plan(number) {
 		if time.Now().After(deadline) {
@@ -98,8 +98,8 @@ func (w *worker) perform(number int64) attempt {
 
 func TestSoak(t *testing.T) {
 	total := int64(*operations)
-	trader := rig.Sandbox(t, "--orders", "40").Chain.Join("--owner", "approve")
-	rig.Check(t, trader.Chain.Control.Transact(chain.Mint(manifest.MustAsset("p.COTI"), trader.Wallet, trader.Chain.Balance(trader.Wallet, "COTI"))))
+	trader := testkit.Sandbox(t, "--orders", "40").Chain.Join("--owner", "approve")
+	testkit.Check(t, trader.Chain.Control.Transact(chain.Mint(manifest.MustAsset("p.COTI"), trader.Wallet, trader.Chain.Balance(trader.Wallet, "COTI"))))
 	// An agent means to spend about a third more than this, so budgets run out while the faults go on.
 	budget := total/agents/8 + 1
 	workers := make([]*worker, agents)
@@ -138,7 +138,7 @@ func TestSoak(t *testing.T) {
 	memory()
 
 	trader.Chain.Faults(control.Faults{})
-	rig.Check(t, trader.Chain.Control.Mine())
+	testkit.Check(t, trader.Chain.Control.Mine())
 	spent := audit(t, trader, firstNonce, done.attempts)
 	for _, w := range workers {
 		if spent[w.policy] > budget*1_000_000 {
@@ -156,11 +156,11 @@ func watchMemory(t *testing.T, done *journal, total int, pids map[string]int) (c
 	}
 	before := map[string]int{}
 	for name, pid := range pids {
-		before[name] = rig.Memory(t, pid, "RssAnon")
+		before[name] = testkit.Memory(t, pid, "RssAnon")
 	}
 	return func() {
 		for name, pid := range pids {
-			after := rig.Memory(t, pid, "RssAnon")
+			after := testkit.Memory(t, pid, "RssAnon")
 			t.Logf("%s: %d MiB at 85%% of the run, %d MiB at its end", name, before[name]>>20, after>>20)
 			if after > before[name]*2+16<<20 {
 				t.Errorf("the %s's memory grows", name)

@@ -7,8 +7,8 @@ import (
 
 	"chainwhisper/planner/venue"
 	"chainwhisper/runtime/ledger"
-	"chainwhisper/runtime/moment"
 	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/timefmt"
 )
 
 type counterpartyArguments struct {
@@ -48,7 +48,7 @@ func counterparty(ctx context.Context, args counterpartyArguments) (counterparty
 	result := counterpartyResult{
 		Address: *args.Address, IsContract: record.IsContract, Transactions: record.Transactions,
 		OrdersByStatus: record.Made, OrdersWithFills: record.Sold, OrdersTaken: record.Taken, Block: record.Head.Number,
-		FirstOrderAt: moment.FormatUnix(record.FirstOrder), LastOrderAt: moment.FormatUnix(record.LastOrder),
+		FirstOrderAt: timefmt.FormatUnix(record.FirstOrder), LastOrderAt: timefmt.FormatUnix(record.LastOrder),
 		Note: "Counts show activity, not honesty: anyone can trade with a second wallet of their own.",
 	}
 	for _, count := range record.Made {
@@ -71,7 +71,7 @@ func (a *account) dealings(ctx context.Context, address common.Address) (*dealin
 	with, err := h.With(address)
 	d := &dealings{Fills: with.Fills, OrdersSent: with.OrdersSent, OrdersReceived: with.OrdersReceived}
 	if with.Fills > 0 {
-		d.LastFillAt = new(moment.Format(with.LastFill))
+		d.LastFillAt = new(timefmt.Format(with.LastFill))
 	}
 	return d, err
 }

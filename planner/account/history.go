@@ -16,8 +16,8 @@ import (
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/ledger"
 	"chainwhisper/runtime/manifest"
-	"chainwhisper/runtime/moment"
 	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/timefmt"
 )
 
 const maxTimeLength = 40
@@ -86,7 +86,7 @@ func history(ctx context.Context, args historyArguments) (historyResult, error) 
 	}
 	result := historyResult{Wallet: wallet, Block: h.Head.Number, ProtocolFees: quantityOf(action.Leg{Asset: manifest.COTI(), Amount: fees})}
 	if !since.IsZero() {
-		result.Since = new(moment.Format(since))
+		result.Since = new(timefmt.Format(since))
 	}
 	result.summarise(ledger.Profit(fills, since), valuation{prices: v.Prices.Snapshot(ctx)})
 	return result, result.list(fills, args)
@@ -100,7 +100,7 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 		if t, err := time.Parse(time.RFC3339, text); err == nil && !t.After(now) {
 			return t, nil
 		}
-		if span, ok := moment.ParseSpan(text); ok {
+		if span, ok := timefmt.ParseSpan(text); ok {
 			return now.Add(-span), nil
 		}
 	}
@@ -139,7 +139,7 @@ func (r *historyResult) list(fills []ledger.Fill, args historyArguments) error {
 		r.NextCursor = new(strconv.Itoa(start))
 	}
 	for _, fill := range slices.Backward(fills[start:end]) {
-		row := fillRow{moment.Format(fill.Time), fill.Order, "filler", quantityOf(fill.Paid), quantityOf(fill.Received), fill.Counterparty, fill.Transaction}
+		row := fillRow{timefmt.Format(fill.Time), fill.Order, "filler", quantityOf(fill.Paid), quantityOf(fill.Received), fill.Counterparty, fill.Transaction}
 		if fill.Maker {
 			row.Role = "maker"
 		}

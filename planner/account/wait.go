@@ -9,8 +9,8 @@ import (
 	"chainwhisper/planner/venue"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/ledger"
-	"chainwhisper/runtime/moment"
 	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/timefmt"
 	"chainwhisper/runtime/tool"
 )
 
@@ -97,7 +97,7 @@ func (a *account) poll(ctx context.Context, cursor ledger.Cursor, deadline time.
 }
 
 func eventRowOf(event ledger.Event) eventRow {
-	row := eventRow{Type: event.Kind, Time: moment.Format(event.Time), Order: event.Order, From: event.From, Counter: event.Counter}
+	row := eventRow{Type: event.Kind, Time: timefmt.Format(event.Time), Order: event.Order, From: event.From, Counter: event.Counter}
 	if event.Fill != nil {
 		row.Paid, row.Received = quantityOf(event.Fill.Paid), quantityOf(event.Fill.Received)
 	}

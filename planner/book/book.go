@@ -85,7 +85,7 @@ func (c *cache) current(ctx context.Context, v *venue.Venue, wallet common.Addre
 			return s, err
 		}
 	}
-	orders, head, err := order.Desk().Orders(ctx, v.Client, v.Prices.Queue)
+	orders, head, err := order.OpenPublic().Orders(ctx, v.Client, v.Prices.Queue)
 	if err != nil {
 		return nil, err
 	}

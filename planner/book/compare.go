@@ -8,9 +8,9 @@ import (
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
-	"chainwhisper/runtime/moment"
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/price"
+	"chainwhisper/runtime/timefmt"
 )
 
 // A reference is 800 bytes and is listed twice, so only the best few orders are shown.
@@ -197,7 +197,7 @@ func (q question) orderReference(offer Offer) reference {
 	r := reference{
 		ID: "chainwhisper:" + o.ID.String(), Venue: "chainwhisper", Source: "order", describedPair: q.pair,
 		Price: amount.Price(offer.priceOf(q.base)), OriginalBasis: QuotePerBase,
-		ObservedAt: *moment.FormatUnix(max(o.CreatedAt, 1)), ExpiresAt: moment.FormatUnix(o.ExpiresAt),
+		ObservedAt: *timefmt.FormatUnix(max(o.CreatedAt, 1)), ExpiresAt: timefmt.FormatUnix(o.ExpiresAt),
 		Executable: offer.Fillable(), Order: o.ID.Identity(),
 	}
 	if offer.Side != "" {
@@ -225,7 +225,7 @@ func (q question) marketReference(outside price.Price) reference {
 	r := reference{
 		ID: string(outside.Venue) + ":" + q.base.ID() + ":" + q.quote.ID(), Venue: string(outside.Venue), Source: "market",
 		describedPair: q.pair, Price: amount.Price(outside.Value), OriginalBasis: QuotePerBase,
-		ObservedAt: moment.Format(outside.ObservedAt), ExpiresAt: new(moment.Format(outside.ExpiresAt)),
+		ObservedAt: timefmt.Format(outside.ObservedAt), ExpiresAt: new(timefmt.Format(outside.ExpiresAt)),
 	}
 	if outside.Venue == price.Carbon {
 		r.Note = "Undated: observedAt is when it was fetched."

@@ -8,8 +8,8 @@ import (
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
-	"chainwhisper/runtime/moment"
 	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/timefmt"
 	"chainwhisper/runtime/tool"
 )
 
@@ -117,7 +117,7 @@ func depth(ctx context.Context, args depthArguments) (depthResult, error) {
 	if reference, err := v.Prices.Snapshot(ctx).Reference(base, quote); err != nil {
 		result.Warnings = append(result.Warnings, fault.From(err).Message)
 	} else {
-		result.Reference = &outsidePrice{amount.Short(reference.Value), string(reference.Venue), moment.Format(reference.ObservedAt)}
+		result.Reference = &outsidePrice{amount.Short(reference.Value), string(reference.Venue), timefmt.Format(reference.ObservedAt)}
 	}
 	return result, nil
 }

@@ -28,7 +28,7 @@ func Tools() []tool.Tool {
 	return []tool.Tool{
 		tool.Def[listArguments, page]{
 			Name: "chainwhisper_list_orders",
-			Description: "A page of orders in full, newest first: the public desk, or a wallet's orders given wallet or one role. " +
+			Description: "A page of orders in full, newest first: the public book, or a wallet's orders given wallet or one role. " +
 				"It is long: for prices use chainwhisper_order_book, for your funded orders chainwhisper_balances.",
 			Hints: venue.Hints,
 		}.Handle(list),

@@ -11,8 +11,8 @@ import (
 	"chainwhisper/planner/book"
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/manifest"
-	"chainwhisper/runtime/moment"
 	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/timefmt"
 )
 
 // View is an order as tool results spell it out. An amount is null where it is not public.
@@ -97,7 +97,7 @@ func viewOf(o *order.Order, now time.Time) View {
 		Identity: o.ID.Identity(), OrderType: o.Describe(), Kind: kindOf(o), Status: o.StatusAt(now),
 		Maker: o.Maker, Access: o.Access(), AmountVisibility: "visible",
 		OfferAsset: o.Offer.Describe(), RequestAsset: o.Request.Describe(), PriceBasis: book.QuotePerBase,
-		ExpiresAt: moment.FormatUnix(o.ExpiresAt), UpdatedAt: moment.FormatUnix(o.CreatedAt), SnapshotHash: sha256.Sum256(state),
+		ExpiresAt: timefmt.FormatUnix(o.ExpiresAt), UpdatedAt: timefmt.FormatUnix(o.CreatedAt), SnapshotHash: sha256.Sum256(state),
 	}
 	v.Unreclaimed = v.Status == order.Expired && o.HoldsFunds()
 	if recipient := o.Recipient(); recipient != (common.Address{}) {

@@ -8,8 +8,8 @@ import (
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/manifest"
-	"chainwhisper/runtime/moment"
 	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/timefmt"
 )
 
 // Echo is an intent as the agent would have written it, without confidential amounts. A field
@@ -108,7 +108,7 @@ func echo(in action.Intent) *Echo {
 	if m := in.Market; m != nil {
 		e.PriceReference = &priceReference{
 			"market:" + string(m.Venue), string(m.Venue), m.Price,
-			moment.Format(m.ObservedAt), moment.Format(m.ExpiresAt()), m.BuyOffsetBps, m.SellOffsetBps,
+			timefmt.Format(m.ObservedAt), timefmt.Format(m.ExpiresAt()), m.BuyOffsetBps, m.SellOffsetBps,
 		}
 	}
 	if in.AgentProvided {
@@ -125,7 +125,7 @@ func echo(in action.Intent) *Echo {
 func echoTerms(in action.Intent, offer, request *manifest.Asset) Terms {
 	var t Terms
 	if in.ExpiresAt != 0 || in.Kind == action.CreateTrade || in.Kind == action.Counter {
-		t.ExpiresAt = new(moment.FormatUnix(in.ExpiresAt))
+		t.ExpiresAt = new(timefmt.FormatUnix(in.ExpiresAt))
 	}
 	fields := map[string]*string{
 		action.OfferAmount: &t.OfferAmount, action.RequestAmount: &t.RequestAmount,

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"chainwhisper/runtime/fault"
-	"chainwhisper/runtime/moment"
+	"chainwhisper/runtime/timefmt"
 )
 
 type expiryArguments struct {
@@ -25,7 +25,7 @@ func (d *draft) readExpiry(e expiryArguments) {
 		d.refuse(fault.Invalid(in, "give %s or %s, not both", at, in))
 	case e.ExpiresIn != "":
 		var ok bool
-		if d.orderLife, ok = moment.ParseSpan(e.ExpiresIn); !ok {
+		if d.orderLife, ok = timefmt.ParseSpan(e.ExpiresIn); !ok {
 			d.refuse(fault.Invalid(in, "%s must be a span above zero, such as 30m, 2h, 1h30m or 7d", in))
 		}
 		d.ExpiresAt = uint64(d.venue.Now().Add(d.orderLife).Unix())

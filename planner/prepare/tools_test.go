@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"chainwhisper/internal/testkit/vectors"
 	"chainwhisper/planner/prepare"
 	"chainwhisper/runtime/fault"
-	"chainwhisper/runtime/vectors"
 )
 
 const (

@@ -16,6 +16,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
+	"chainwhisper/internal/testkit/vectors"
 	"chainwhisper/planner"
 	"chainwhisper/planner/prepare"
 	"chainwhisper/planner/venue"
@@ -27,7 +28,6 @@ import (
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/secret"
 	"chainwhisper/runtime/tool"
-	"chainwhisper/runtime/vectors"
 )
 
 type vectorFile struct {

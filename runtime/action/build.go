@@ -103,8 +103,8 @@ func Build(intents []Intent, facts *Facts, now time.Time, private *Private) ([]P
 
 func (r *recipe) run() error {
 	r.effects = Effects{Kind: r.Kind, Fee: new(big.Int), Pair: r.pair(), Opens: r.opens()}
-	for _, stage := range []func() error{r.readOrder, r.checkAssets, r.checkSetup, r.readAmounts, r.readFee} {
-		if err := stage(); err != nil {
+	for _, check := range []func() error{r.readOrder, r.checkAssets, r.checkSetup, r.readAmounts, r.readFee} {
+		if err := check(); err != nil {
 			return err
 		}
 	}

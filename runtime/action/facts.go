@@ -59,12 +59,12 @@ type Fee struct {
 type Holding struct {
 	Balance Reading `json:"balance"`
 	// EncryptedFor is the address whose key a private token uses for the wallet; zero is its own.
-	EncryptedFor common.Address           `json:"encryptedFor,omitzero"`
-	Allowances   map[manifest.Key]*Permit `json:"allowances,omitempty"`
+	EncryptedFor common.Address          `json:"encryptedFor,omitzero"`
+	Allowances   map[manifest.Key]*Grant `json:"allowances,omitempty"`
 }
 
-// Permit is what one contract may take of a holding.
-type Permit struct {
+// Grant is what one contract may take of a holding.
+type Grant struct {
 	Reading
 	// EncryptedFor is zero until an escrow's owner enables the private token on it.
 	EncryptedFor common.Address `json:"encryptedFor,omitzero"`
@@ -164,7 +164,7 @@ func (f *Facts) queue(b *node.Batch, in Intent) {
 		if asset.IsNative() || !asset.Tradable() {
 			continue
 		}
-		allowance, spender := &Permit{}, in.target()
+		allowance, spender := &Grant{}, in.target()
 		f.queueHolding(b, in.Wallet, asset).Allowances[spender] = allowance
 		readAllowance(b, in.Wallet, asset, spender).Into(&allowance.Reading)
 		if asset.IsPrivate() && in.Kind != PrivacyBridge {
@@ -258,7 +258,7 @@ func (f *Facts) queueHolding(b *node.Batch, wallet common.Address, asset *manife
 	if known, ok := f.Holdings[asset.Symbol]; ok {
 		return known
 	}
-	holding := &Holding{Allowances: map[manifest.Key]*Permit{}}
+	holding := &Holding{Allowances: map[manifest.Key]*Grant{}}
 	f.Holdings[asset.Symbol] = holding
 	if asset.IsPrivate() {
 		holding.Balance.Encrypted = &coti.CT{}

@@ -104,7 +104,7 @@ func (p *purse) open(reading Reading) (*big.Int, error) {
 
 // allowance returns nil for one that cannot be read, which is then reset. A preview takes
 // a private allowance for zero.
-func (p *purse) allowance(asset *manifest.Asset, spender manifest.Key, read *Permit) *big.Int {
+func (p *purse) allowance(asset *manifest.Asset, spender manifest.Key, read *Grant) *big.Int {
 	if left, ok := p.left[grant{asset.Symbol, spender}]; ok {
 		return left
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/internal/testkit/chaintest"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
@@ -23,7 +24,6 @@ import (
 	"chainwhisper/runtime/portal"
 	"chainwhisper/runtime/secret"
 	"chainwhisper/sandbox/chain"
-	"chainwhisper/sandbox/stage"
 )
 
 func TestForgedIntentsAreRefused(t *testing.T) {
@@ -228,7 +228,7 @@ func TestSealedTermsOpenOnlyForThoseWhoMayReadThem(t *testing.T) {
 		id := maker.do(maker.offer("p.COTI", "USDC.e", order.Unlisted, hidden, nil)).Opened
 		shared := maker.private.Secrets[id]
 		open := func(tr *trader, held secret.Secret) (action.OpenedTerms, error) {
-			o, sealed, err := stage.FetchSealed(t.Context(), tr.client, tr.wallet, id)
+			o, sealed, err := chaintest.FetchSealed(t.Context(), tr.client, tr.wallet, id)
 			return must(sealed, err).Open(o, tr.private.Account.Key, held)
 		}
 		for _, terms := range []action.OpenedTerms{must(open(maker, secret.Secret{})), must(open(taker, shared))} {
@@ -250,7 +250,7 @@ func TestOurNoteOnAStrangersOrderIsNotItsTerms(t *testing.T) {
 	stranger, owner := newTraders(t)
 	ours := owner.do(owner.offer("p.COTI", "USDC.e", order.Unlisted, true, nil)).Opened
 	theirs := stranger.do(stranger.offer("p.COTI", "USDC.e", order.Unlisted, true, nil)).Opened
-	_, sealed, err := stage.FetchSealed(t.Context(), owner.client, owner.wallet, ours)
+	_, sealed, err := chaintest.FetchSealed(t.Context(), owner.client, owner.wallet, ours)
 	copied := action.Sealed{Note: must(sealed, err).Note}
 	must(copied.Open(owner.order(ours), owner.private.Account.Key, secret.Secret{}))
 	_, err = copied.Open(owner.order(theirs), owner.private.Account.Key, secret.Secret{})

@@ -12,8 +12,8 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 
+	"chainwhisper/internal/testkit/vectors"
 	"chainwhisper/runtime/contract"
-	"chainwhisper/runtime/vectors"
 )
 
 func must[T any](value T, err error) T {

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"chainwhisper/internal/testkit/chaintest"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
@@ -22,7 +23,6 @@ import (
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
 	"chainwhisper/sandbox/control"
-	"chainwhisper/sandbox/stage"
 )
 
 func expect(t *testing.T, got []string, want ...string) {
@@ -39,7 +39,7 @@ func spellLeg(leg action.Leg) string {
 	return leg.Asset.Exact(leg.Amount)
 }
 
-func readFills(t *testing.T, s *stage.Stage, l *ledger.Ledger, key coti.Key) (fills []ledger.Fill, lines []string) {
+func readFills(t *testing.T, s *chaintest.Sandbox, l *ledger.Ledger, key coti.Key) (fills []ledger.Fill, lines []string) {
 	t.Helper()
 	h, err := l.Sync(t.Context())
 	s.Check(err)
@@ -52,20 +52,20 @@ func readFills(t *testing.T, s *stage.Stage, l *ledger.Ledger, key coti.Key) (fi
 }
 
 func TestOrdersAreAllThatHoldFunds(t *testing.T) {
-	s := stage.New(t)
+	s := chaintest.New(t)
 	us, them := s.Trader("us"), s.Trader("them")
 	paused := us.Quote("100 COTI", "5 USDC.e", "0.04", "0.06")
 	us.Update(paused, action.Pause)
 	want := []order.ID{
-		paused, us.Offer("10 COTI", "1 USDC.e", stage.Until(s.Now().Unix()+600)),
-		us.Offer("7 USDT", "1 p.COTI", stage.For(them.Address)), us.Offer("10 p.COTI", "1 USDC.e", stage.Hidden),
+		paused, us.Offer("10 COTI", "1 USDC.e", chaintest.Until(s.Now().Unix()+600)),
+		us.Offer("7 USDT", "1 p.COTI", chaintest.For(them.Address)), us.Offer("10 p.COTI", "1 USDC.e", chaintest.Hidden),
 	}
 	for range 40 {
 		want = append(want, us.Offer("1 COTI", "1 USDC.e"))
 	}
 	us.Update(us.Offer("10 COTI", "1 USDC.e"), action.Cancel)
 	them.Fill(us.Offer("10 COTI", "1 USDC.e"), "1 USDC.e")
-	them.Offer("10 COTI", "1 USDC.e", stage.For(us.Address))
+	them.Offer("10 COTI", "1 USDC.e", chaintest.For(us.Address))
 	s.Check(s.Advance(time.Hour))
 	slices.SortFunc(want, order.ID.Compare)
 
@@ -98,7 +98,7 @@ func TestOrdersAreAllThatHoldFunds(t *testing.T) {
 }
 
 // tradeEverywhere fills on all four escrows, with each trader as maker and as filler.
-func tradeEverywhere(us, them stage.Trader, between func()) {
+func tradeEverywhere(us, them chaintest.Trader, between func()) {
 	for _, trade := range []func(){
 		func() {
 			id := us.Offer("1000 COTI", "50 USDC.e")
@@ -111,11 +111,11 @@ func tradeEverywhere(us, them stage.Trader, between func()) {
 			them.Fill(id, "8 USDC.e")
 			them.Fill(id, "50 COTI")
 		},
-		func() { them.Fill(us.Offer("100 p.COTI", "5 USDC.e", stage.Hidden), "9 USDC.e") },
-		func() { us.Fill(them.Offer("100 p.COTI", "6 p.USDT", stage.Hidden), "3 p.USDT") },
-		func() { us.Fill(them.Quote("500 p.COTI", "20 USDC.e", "0.04", "0.05", stage.Hidden), "25 p.COTI") },
-		func() { them.Fill(us.Offer("70 COTI", "3 USDC.e", stage.For(them.Address)), "3 USDC.e") },
-		func() { them.Fill(us.Offer("80 p.COTI", "4 p.USDT", stage.For(them.Address)), "4 p.USDT") },
+		func() { them.Fill(us.Offer("100 p.COTI", "5 USDC.e", chaintest.Hidden), "9 USDC.e") },
+		func() { us.Fill(them.Offer("100 p.COTI", "6 p.USDT", chaintest.Hidden), "3 p.USDT") },
+		func() { us.Fill(them.Quote("500 p.COTI", "20 USDC.e", "0.04", "0.05", chaintest.Hidden), "25 p.COTI") },
+		func() { them.Fill(us.Offer("70 COTI", "3 USDC.e", chaintest.For(them.Address)), "3 USDC.e") },
+		func() { them.Fill(us.Offer("80 p.COTI", "4 p.USDT", chaintest.For(them.Address)), "4 p.USDT") },
 		func() { us.Fill(them.Counter(us.Offer("90 p.COTI", "9 USDC.e"), "7 USDC.e", "85 p.COTI"), "85 p.COTI") },
 	} {
 		trade()
@@ -124,7 +124,7 @@ func tradeEverywhere(us, them stage.Trader, between func()) {
 }
 
 func TestFillsOnEveryEscrow(t *testing.T) {
-	s := stage.New(t)
+	s := chaintest.New(t)
 	us, them := s.Trader("us"), s.Trader("them")
 	followed := ledger.New(s.Client, us.Address, s.Now)
 	tradeEverywhere(us, them, func() { readFills(t, s, followed, coti.Key{}) })
@@ -147,7 +147,7 @@ func TestFillsOnEveryEscrow(t *testing.T) {
 
 // With every order closed, fills and fees must explain each change in the wallet's balances.
 func TestHistoryExplainsTheBalances(t *testing.T) {
-	s := stage.New(t)
+	s := chaintest.New(t)
 	us, them := s.Trader("us"), s.Trader("them")
 	expected := map[string]*big.Int{}
 	for _, symbol := range []string{"COTI", "USDC.e", "USDT", "p.COTI", "p.USDT"} {
@@ -179,7 +179,7 @@ func TestHistoryExplainsTheBalances(t *testing.T) {
 }
 
 // withoutLastPartialFills serves the chain as if a last fill logged only TradeAccepted.
-func withoutLastPartialFills(s *stage.Stage) http.HandlerFunc {
+func withoutLastPartialFills(s *chaintest.Sandbox) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		recorded := httptest.NewRecorder()
 		s.ServeHTTP(recorded, r)
@@ -201,7 +201,7 @@ func withoutLastPartialFills(s *stage.Stage) http.HandlerFunc {
 }
 
 func TestLastFillThatLogsNoAmounts(t *testing.T) {
-	s := stage.New(t)
+	s := chaintest.New(t)
 	us, them := s.Trader("us"), s.Trader("them")
 	id := us.Offer("1000 COTI", "50 USDC.e")
 	them.Fill(id, "5 USDC.e")
@@ -221,12 +221,12 @@ func TestLastFillThatLogsNoAmounts(t *testing.T) {
 // reader follows Activity through the text of its cursors.
 type reader struct {
 	t      *testing.T
-	s      *stage.Stage
+	s      *chaintest.Sandbox
 	ledger *ledger.Ledger
 	cursor ledger.Cursor
 }
 
-func newReader(t *testing.T, s *stage.Stage, trader stage.Trader) *reader {
+func newReader(t *testing.T, s *chaintest.Sandbox, trader chaintest.Trader) *reader {
 	l := ledger.New(s.Client, trader.Address, s.Now)
 	h, err := l.Sync(t.Context())
 	s.Check(err)
@@ -249,10 +249,10 @@ func (r *reader) news() (lines []string) {
 }
 
 func TestActivityReportsEachEventOnce(t *testing.T) {
-	s := stage.New(t)
+	s := chaintest.New(t)
 	us, them := s.Trader("us"), s.Trader("them")
 	r := newReader(t, s, us)
-	soon := stage.Until(s.Now().Unix() + 600)
+	soon := chaintest.Until(s.Now().Unix() + 600)
 	filled, extended, cancelled := us.Offer("100 COTI", "5 USDC.e", soon), us.Offer("100 COTI", "5 USDC.e", soon), us.Offer("1 COTI", "5 USDC.e", soon)
 	us.Fill(them.Offer("1 COTI", "1 USDC.e"), "1 USDC.e")
 	expect(t, r.news())
@@ -263,7 +263,7 @@ func TestActivityReportsEachEventOnce(t *testing.T) {
 	us.Do(action.NewMessage(us.Address, them.Address, "hello"))
 	expect(t, r.news(), "order_filled 1", "order_countered 2", "message_received 0")
 
-	us.Update(extended, action.ExtendExpiry, stage.Until(s.Now().Unix()+7200))
+	us.Update(extended, action.ExtendExpiry, chaintest.Until(s.Now().Unix()+7200))
 	us.Update(cancelled, action.Cancel)
 	s.Check(s.Advance(time.Hour))
 	expect(t, r.news(), "order_expired 1")
@@ -280,13 +280,13 @@ func TestActivityReportsEachEventOnce(t *testing.T) {
 }
 
 func TestActivityPagesWithinABlock(t *testing.T) {
-	s := stage.New(t)
+	s := chaintest.New(t)
 	us, them := s.Trader("us"), s.Trader("them")
 	r := newReader(t, s, us)
 	var fills []action.Intent
 	var filled, expired []string
 	for i := range 30 {
-		o := s.Order(us.Offer("100 COTI", "5 USDC.e", stage.Until(s.Now().Unix()+int64(600+10*i))))
+		o := s.Order(us.Offer("100 COTI", "5 USDC.e", chaintest.Until(s.Now().Unix()+int64(600+10*i))))
 		fills = append(fills, action.NewFill(them.Address, o.Quote(""), big.NewInt(1000)))
 		filled, expired = append(filled, fmt.Sprint("order_filled ", i+1)), append(expired, fmt.Sprint("order_expired ", i+1))
 	}
@@ -296,7 +296,7 @@ func TestActivityPagesWithinABlock(t *testing.T) {
 }
 
 func TestReorganisationLosesNothingAndKeepsNothing(t *testing.T) {
-	s := stage.New(t)
+	s := chaintest.New(t)
 	us, them := s.Trader("us"), s.Trader("them")
 	first, second := us.Offer("100 COTI", "5 USDC.e"), us.Offer("100 COTI", "4 USDC.e")
 	r := newReader(t, s, us)
@@ -311,7 +311,7 @@ func TestReorganisationLosesNothingAndKeepsNothing(t *testing.T) {
 }
 
 func TestCursorOfAnotherChainIsRefused(t *testing.T) {
-	s := stage.New(t)
+	s := chaintest.New(t)
 	cursor, err := ledger.ParseCursor("a1-ffffff-0-1-1")
 	s.Check(err)
 	if _, err := newReader(t, s, s.Trader("us")).ledger.Activity(t.Context(), cursor); !fault.Is(err, fault.InvalidInput) {

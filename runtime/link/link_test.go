@@ -11,11 +11,11 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/internal/testkit/vectors"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/secret"
-	"chainwhisper/runtime/vectors"
 )
 
 const (

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/internal/testkit/vectors"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/link"
@@ -18,7 +19,6 @@ import (
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/secret"
 	"chainwhisper/runtime/secret/leak"
-	"chainwhisper/runtime/vectors"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/fault"
-	"chainwhisper/runtime/moment"
 	"chainwhisper/runtime/secret"
+	"chainwhisper/runtime/timefmt"
 )
 
 const (
@@ -64,7 +64,7 @@ func (d Draft) Write(now time.Time, held []secret.Secret) (Outgoing, error) {
 	}
 	wire.AccessSecret = d.Secret.Reveal()
 	contentHash := canonicalHash(wire)
-	wire.CreatedAt = moment.Format(now)
+	wire.CreatedAt = timefmt.Format(now)
 
 	text := string(compact(wire))
 	chunks, err := coti.Chunks(text)

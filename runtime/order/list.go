@@ -25,8 +25,8 @@ const (
 // Index is one or more of the escrows' own lists of orders. Read fills it.
 type Index []*node.List[ID]
 
-// Desk is the index of open public orders. It includes those that have expired unreclaimed.
-func Desk() Index {
+// OpenPublic is the index of open public orders. It includes those that have expired unreclaimed.
+func OpenPublic() Index {
 	return Index{
 		list(manifest.StandardEscrow, "getOpenPublicTradeIds"),
 		list(manifest.PrivateEscrow, "getOpenPublicTradeIds"),

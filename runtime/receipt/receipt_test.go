@@ -63,7 +63,7 @@ func swap(s Sealer) Entry {
 			"COTI": {Balance: action.Reading{Public: offer}},
 			"USDC.e": {
 				Balance:    action.Reading{Public: request},
-				Allowances: map[manifest.Key]*action.Permit{manifest.StandardEscrow: {Reading: action.Reading{Public: new(big.Int)}}},
+				Allowances: map[manifest.Key]*action.Grant{manifest.StandardEscrow: {Reading: action.Reading{Public: new(big.Int)}}},
 			},
 		},
 	}

@@ -9,9 +9,9 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
+	"chainwhisper/internal/testkit/vectors"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
-	"chainwhisper/runtime/vectors"
 )
 
 func must[T any](value T, err error) T {

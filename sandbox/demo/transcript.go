@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"chainwhisper/runtime/moment"
+	"chainwhisper/runtime/timefmt"
 )
 
 // transcript records each tool call as a line of JSON. It is safe for concurrent use,
@@ -36,6 +36,6 @@ func newTranscript(path string) (*transcript, error) {
 }
 
 func (t *transcript) record(e exchange) error {
-	e.At = moment.Format(time.Now())
+	e.At = timefmt.Format(time.Now())
 	return json.NewEncoder(t.file).Encode(e)
 }

@@ -86,12 +86,12 @@ func (o *Owner) printf(format string, args ...any) {
 
 // step does one thing about the oldest waiting request, and reports whether there may be more to do.
 func (o *Owner) step() bool {
-	desk := o.Controls.Desk()
-	requests := desk.Requests()
+	approvals := o.Controls.Approvals()
+	requests := approvals.Requests()
 	for _, request := range requests {
 		if request.Progress != nil && request.Progress.Done {
 			o.printf("%s: %s\n", request.Title, request.Progress.Text)
-			desk.Decline(request.ID)
+			approvals.Decline(request.ID)
 		}
 	}
 	i := slices.IndexFunc(requests, func(r owner.Request) bool { return r.Progress == nil })
@@ -104,7 +104,7 @@ func (o *Owner) step() bool {
 	}
 	switch {
 	case o.Mode == Approve && request.Incomplete:
-		desk.Refuse(request.ID, fault.New(fault.PrivateInputUnavailable, "nobody is at this sandbox to type confidential amounts").
+		approvals.Refuse(request.ID, fault.New(fault.PrivateInputUnavailable, "nobody is at this sandbox to type confidential amounts").
 			Then(`Prepare again with privateAmountMode "agent-provided", or run the sandbox with --owner ask.`))
 	case o.Mode != Ask:
 		o.decide(o.Mode == Approve)
@@ -163,7 +163,7 @@ func (o *Owner) fill(line string) {
 		o.values[o.shown.Fields[o.field].Name] = line
 	}
 	if o.field++; o.field == len(o.shown.Fields) {
-		err := o.Controls.Desk().Revise(o.shown.ID, o.values)
+		err := o.Controls.Approvals().Revise(o.shown.ID, o.values)
 		if err == nil {
 			return
 		}
@@ -174,11 +174,11 @@ func (o *Owner) fill(line string) {
 }
 
 func (o *Owner) decide(approve bool) {
-	desk := o.Controls.Desk()
-	if approve && desk.Approve(owner.Approval{ID: o.shown.ID, Revision: o.shown.Revision, Acknowledged: true}) == nil {
+	approvals := o.Controls.Approvals()
+	if approve && approvals.Approve(owner.Approval{ID: o.shown.ID, Revision: o.shown.Revision, Acknowledged: true}) == nil {
 		o.printf("Approved.\n")
 		return
 	}
-	desk.Decline(o.shown.ID)
+	approvals.Decline(o.shown.ID)
 	o.printf("Declined.\n")
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"chainwhisper/runtime/tool"
-	"chainwhisper/signer/hold"
+	"chainwhisper/signer/halt"
 	"chainwhisper/signer/socket"
 )
 
@@ -14,7 +14,7 @@ import (
 const patience = 2 * time.Second
 
 // BrakeTools names the tool that sets each brake.
-var BrakeTools = map[hold.Kind]string{hold.Pause: PauseAutonomy.Name, hold.Stop: TriggerKillSwitch.Name}
+var BrakeTools = map[halt.Kind]string{halt.Pause: PauseAutonomy.Name, halt.Stop: TriggerKillSwitch.Name}
 
 // Presence says whether a signer is at the socket.
 type Presence string
@@ -40,8 +40,8 @@ func presenceAfter(err error) Presence {
 // Brake sets a brake durably in a network's directory, and never starts the app. The marker
 // is written first: a signer that is absent or hung finds it before it next signs. The result
 // is the signer's own if it is Running. An error means that the brake may not hold.
-func (c *Client) Brake(ctx context.Context, agent, directory string, kind hold.Kind) (tool.Result, Presence, error) {
-	unmarked := hold.Set(directory, kind)
+func (c *Client) Brake(ctx context.Context, agent, directory string, kind halt.Kind) (tool.Result, Presence, error) {
+	unmarked := halt.Set(directory, kind)
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	result, err := c.Call(ctx, agent, BrakeTools[kind], nil)

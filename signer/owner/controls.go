@@ -7,16 +7,16 @@ import (
 	"chainwhisper/runtime/order"
 )
 
-// Controls is what the owner can do. Only State, Desk and Watch return at once: call the
+// Controls is what the owner can do. Only State, Approvals and Watch return at once: call the
 // rest off the UI thread. An error's text is a clause that can be shown as it is.
 //
-// A method marked "reviewed" puts a request on the Desk, which asks for the passphrase
+// A method marked "reviewed" puts a request on the Approvals, which asks for the passphrase
 // where one is due, and returns once the matter has ended. It returns a
 // CONFIRMATION_DECLINED fault if the owner says no there.
 type Controls interface {
 	State() State
-	Desk() *Desk
-	// Watch returns a channel that receives after State or the Desk may have changed.
+	Approvals() *Approvals
+	// Watch returns a channel that receives after State or the Approvals may have changed.
 	Watch(ctx context.Context) <-chan struct{}
 
 	WalletControls

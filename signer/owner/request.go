@@ -1,8 +1,8 @@
 // Package owner is the signer's side of everything that the owner sees and does.
 //
-// The signer words each question as a Request and puts it on the Desk. A window or a
+// The signer words each question as a Request and puts it on the Approvals. A window or a
 // terminal shows it as it is and answers there. Nothing else can approve anything: the
-// local socket has no way to reach the Desk.
+// local socket has no way to reach the Approvals.
 package owner
 
 import "time"
@@ -62,7 +62,7 @@ type Content struct {
 	Notes []string
 	// Technical is folded away until asked for.
 	Technical []Row
-	// Fields are edited through Desk.Revise, which gives new Content.
+	// Fields are edited through Approvals.Revise, which gives new Content.
 	Fields []Field
 	// Incomplete is set while fields must still be filled in: it cannot be approved yet.
 	Incomplete bool

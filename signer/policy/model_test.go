@@ -177,7 +177,7 @@ func BenchmarkDecision(b *testing.B) {
 		w.must(w.store.Update(func(tx *store.Tx) (err error) {
 			for range 3000 {
 				w.serial++
-				err = errors.Join(err, reservations.Put(tx, digest(w.serial).Hex(), reservation{PolicyID: p.ID, Stage: settled, At: start}))
+				err = errors.Join(err, reservations.Put(tx, digest(w.serial).Hex(), reservation{PolicyID: p.ID, Sandbox: settled, At: start}))
 			}
 			return err
 		}))

@@ -10,7 +10,7 @@ import (
 
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
-	"chainwhisper/runtime/moment"
+	"chainwhisper/runtime/timefmt"
 	"chainwhisper/runtime/tool"
 	"chainwhisper/signer/policy/proposal"
 	"chainwhisper/signer/store"
@@ -234,7 +234,7 @@ func Usable(tx *store.Tx, u Use) (Policy, error) {
 	case p.State != Active:
 		err = p.deny(PolicyPaused, "the policy is paused")
 	case u.Now.Before(t.StartsAt):
-		err = p.deny(NotStarted, "the policy starts at %s", moment.Format(t.StartsAt))
+		err = p.deny(NotStarted, "the policy starts at %s", timefmt.Format(t.StartsAt))
 	case u.Wallet != t.Wallet:
 		err = p.deny(WalletMismatch, "the policy is for another wallet")
 	case u.Manifest.ChainID != t.ChainID:
@@ -250,7 +250,7 @@ func (p Policy) checkNotEnded() error {
 	case Revoked:
 		return p.deny(PolicyRevoked, "the owner revoked the policy")
 	case Expired:
-		return p.deny(PolicyExpired, "the policy expired at %s", moment.Format(p.Terms.ExpiresAt))
+		return p.deny(PolicyExpired, "the policy expired at %s", timefmt.Format(p.Terms.ExpiresAt))
 	}
 	return nil
 }

@@ -14,23 +14,23 @@ import (
 
 const reservations = store.Table[reservation]("policy-reservations")
 
-// stage is how far a reservation has come: reserved, signed, settled; or reserved, released.
-type stage string
+// reservationState is how far a reservation has come: reserved, signed, settled; or reserved, released.
+type reservationState string
 
 const (
-	reserved stage = "reserved"
-	signed   stage = "signed"
-	settled  stage = "settled"
-	released stage = "released"
+	reserved reservationState = "reserved"
+	signed   reservationState = "signed"
+	settled  reservationState = "settled"
+	released reservationState = "released"
 )
 
 // reservation is one operation's charge. An operation hash has one, ever.
 type reservation struct {
-	OperationID string      `json:"operationId"`
-	PolicyID    string      `json:"policyId"`
-	Binding     common.Hash `json:"binding"`
-	Stage       stage       `json:"stage"`
-	At          time.Time   `json:"at"`
+	OperationID string           `json:"operationId"`
+	PolicyID    string           `json:"policyId"`
+	Binding     common.Hash      `json:"binding"`
+	State       reservationState `json:"stage"`
+	At          time.Time        `json:"at"`
 	// The rest is dropped when the reservation ends.
 	Charge  amounts  `json:"charge,omitempty"`
 	Padding amounts  `json:"padding,omitempty"`
@@ -47,7 +47,7 @@ type change struct {
 	Position  position `json:"position,omitzero"`
 }
 
-func (r reservation) ended() bool { return r.Stage == settled || r.Stage == released }
+func (r reservation) ended() bool { return r.State == settled || r.State == released }
 
 // binding covers the steps, the effects and the fee ceiling.
 func (r Request) binding() common.Hash {
@@ -89,7 +89,7 @@ func Reserve(tx *store.Tx, r Request) error {
 		return err
 	}
 	held := reservation{
-		OperationID: r.OperationID, PolicyID: r.PolicyID, Binding: r.binding(), Stage: reserved, At: r.Now.UTC(),
+		OperationID: r.OperationID, PolicyID: r.PolicyID, Binding: r.binding(), State: reserved, At: r.Now.UTC(),
 		Charge: d.final(), Padding: d.padding, Opens: d.opens,
 	}
 	for i, part := range r.Parts {
@@ -119,7 +119,7 @@ func findReservation(tx *store.Tx, operationHash common.Hash) (reservation, erro
 }
 
 func (r reservation) refuse(attempt string) error {
-	return fault.New(ReservationStateInvalid, "the operation's reservation is %s, so it cannot be %s", r.Stage, attempt)
+	return fault.New(ReservationStateInvalid, "the operation's reservation is %s, so it cannot be %s", r.State, attempt)
 }
 
 // Live is the last check before each signature, and again after it, under the signing lock.
@@ -141,12 +141,12 @@ func Live(tx *store.Tx, u Use, operationHash common.Hash) error {
 func MarkSigned(tx *store.Tx, operationHash common.Hash) error {
 	held, err := findReservation(tx, operationHash)
 	switch {
-	case err != nil || held.Stage == signed:
+	case err != nil || held.State == signed:
 		return err
 	case held.ended():
 		return held.refuse("signed")
 	}
-	held.Stage = signed
+	held.State = signed
 	return reservations.Put(tx, operationHash.Hex(), held)
 }
 
@@ -154,9 +154,9 @@ func MarkSigned(tx *store.Tx, operationHash common.Hash) error {
 func Release(tx *store.Tx, operationHash common.Hash) error {
 	held, err := findReservation(tx, operationHash)
 	switch {
-	case err != nil || held.Stage == released:
+	case err != nil || held.State == released:
 		return err
-	case held.Stage != reserved:
+	case held.State != reserved:
 		return held.refuse("released")
 	}
 	return held.end(tx, operationHash, released)
@@ -168,9 +168,9 @@ func Release(tx *store.Tx, operationHash common.Hash) error {
 func Settle(tx *store.Tx, operationHash common.Hash, outcomes []action.Outcome) error {
 	held, err := findReservation(tx, operationHash)
 	switch {
-	case err != nil || held.Stage == settled:
+	case err != nil || held.State == settled:
 		return err
-	case held.Stage != signed:
+	case held.State != signed:
 		return held.refuse("settled")
 	}
 	if err := recordOrders(tx, held, outcomes); err != nil {
@@ -186,13 +186,13 @@ func Finish(tx *store.Tx, operationHash common.Hash, outcomes []action.Outcome) 
 	switch {
 	case err != nil || !found || held.ended():
 		return err
-	case held.Stage == reserved:
+	case held.State == reserved:
 		return Release(tx, operationHash)
 	}
 	return Settle(tx, operationHash, outcomes)
 }
 
-func (r reservation) end(tx *store.Tx, operationHash common.Hash, last stage) error {
+func (r reservation) end(tx *store.Tx, operationHash common.Hash, last reservationState) error {
 	u, _, err := usages.Get(tx, r.PolicyID)
 	if err != nil {
 		return err
@@ -209,5 +209,5 @@ func (r reservation) end(tx *store.Tx, operationHash common.Hash, last stage) er
 	if err := usages.Put(tx, r.PolicyID, u); err != nil {
 		return err
 	}
-	return reservations.Put(tx, operationHash.Hex(), reservation{OperationID: r.OperationID, PolicyID: r.PolicyID, Binding: r.Binding, Stage: last, At: r.At})
+	return reservations.Put(tx, operationHash.Hex(), reservation{OperationID: r.OperationID, PolicyID: r.PolicyID, Binding: r.Binding, State: last, At: r.At})
 }

@@ -12,8 +12,8 @@ import (
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
-	"chainwhisper/runtime/moment"
 	"chainwhisper/runtime/price"
+	"chainwhisper/runtime/timefmt"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/policy/proposal"
 )
@@ -187,7 +187,7 @@ func (r *resolution) readTimes(p proposal.Proposal) (err error) {
 		field = "expiresAt"
 		r.ExpiresAt, err = parseTime(field, p.ExpiresAt)
 	case p.Duration != "":
-		duration, ok := moment.ParseSpan(p.Duration)
+		duration, ok := timefmt.ParseSpan(p.Duration)
 		if !ok {
 			return invalid(field, "must be such as 90m, 8h or 7d")
 		}

@@ -14,8 +14,8 @@ import (
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/manifest"
-	"chainwhisper/runtime/moment"
 	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/timefmt"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/risk"
 )
@@ -237,8 +237,8 @@ func (t Terms) technical() []owner.Row {
 		{Label: "Wallet", Value: t.Wallet.Hex()},
 		{Label: "Chain id", Value: strconv.FormatUint(t.ChainID, 10)},
 		{Label: "Manifest", Value: t.ManifestHash.Hex()},
-		{Label: "Starts", Value: moment.Format(t.StartsAt)},
-		{Label: "Ends", Value: moment.Format(t.ExpiresAt)},
+		{Label: "Starts", Value: timefmt.Format(t.StartsAt)},
+		{Label: "Ends", Value: timefmt.Format(t.ExpiresAt)},
 		{Label: "Terms digest", Value: t.Digest().Hex()},
 	}
 	for _, l := range t.shownLimits() {

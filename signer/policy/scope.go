@@ -7,8 +7,8 @@ import (
 
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/manifest"
-	"chainwhisper/runtime/moment"
 	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/timefmt"
 	"chainwhisper/signer/store"
 )
 
@@ -165,7 +165,7 @@ func (d *decision) checkStanding(part action.Part) error {
 	case e.Crossed:
 		return d.policy.deny(PricesCrossed, "the order would buy above the price at which it sells")
 	case stands && !e.Recurring && (e.ExpiresAt == 0 || e.ExpiresAt > uint64(d.terms.ExpiresAt.Unix())):
-		return d.policy.deny(OutlivesPolicy, "the order must expire with the policy at the latest, at %s", moment.Format(d.terms.ExpiresAt))
+		return d.policy.deny(OutlivesPolicy, "the order must expire with the policy at the latest, at %s", timefmt.Format(d.terms.ExpiresAt))
 	}
 	return nil
 }

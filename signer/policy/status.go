@@ -9,8 +9,8 @@ import (
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/manifest"
-	"chainwhisper/runtime/moment"
 	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/timefmt"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/policy/proposal"
 	"chainwhisper/signer/store"
@@ -110,10 +110,10 @@ func (p Policy) View() proposal.Policy {
 	reasons := map[State]string{Paused: "global-pause", Revoked: "local-revocation", Expired: "time-expired"}
 	view := proposal.Policy{
 		Version: proposal.Version, Wallet: manifest.Hex(t.Wallet), ChainID: t.ChainID, ManifestHash: t.ManifestHash.Hex(),
-		StartsAt: moment.Format(t.StartsAt), ExpiresAt: moment.Format(t.ExpiresAt), Private: t.Private,
+		StartsAt: timefmt.Format(t.StartsAt), ExpiresAt: timefmt.Format(t.ExpiresAt), Private: t.Private,
 		Preset: t.Preset, AnyPublicMaker: t.Scope.AnyPublicMaker, Maximums: map[string]string{},
-		ID: p.ID, ActivatedAt: moment.Format(p.ActivatedAt), TermsDigest: t.Digest().Hex(),
-		Lifecycle: proposal.Lifecycle{State: string(p.State), ChangedAt: moment.Format(p.ChangedAt), Reason: reasons[p.State]},
+		ID: p.ID, ActivatedAt: timefmt.Format(p.ActivatedAt), TermsDigest: t.Digest().Hex(),
+		Lifecycle: proposal.Lifecycle{State: string(p.State), ChangedAt: timefmt.Format(p.ChangedAt), Reason: reasons[p.State]},
 	}
 	for l, maximum := range t.Limits {
 		view.Maximums[l.String()] = l.unit().format(maximum)

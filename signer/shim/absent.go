@@ -9,7 +9,7 @@ import (
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/tool"
 	"chainwhisper/signer/api"
-	"chainwhisper/signer/hold"
+	"chainwhisper/signer/halt"
 	"chainwhisper/signer/policy/proposal"
 )
 
@@ -27,8 +27,8 @@ func absent(ctx context.Context, network config.Network, name string, arguments 
 	switch name {
 	case api.SignerStatus.Name:
 		status := api.NewStatus(network.Manifest, network.Wallet)
-		status.Stopped = hold.IsSet(network.Directory, hold.Stop)
-		status.Autonomy.GlobalPaused = status.Stopped || hold.IsSet(network.Directory, hold.Pause)
+		status.Stopped = halt.IsSet(network.Directory, halt.Stop)
+		status.Autonomy.GlobalPaused = status.Stopped || halt.IsSet(network.Directory, halt.Pause)
 		status.NextAction = api.NextAction{Reason: api.ControlPanelRequired, Message: next}
 		status.DiagnosticCodes = []string{"app-not-running"}
 		return answer(ctx, api.SignerStatus, arguments, status)
@@ -39,12 +39,12 @@ func absent(ctx context.Context, network config.Network, name string, arguments 
 }
 
 // brake sets a brake, and answers for a signer that does not.
-func brake(ctx context.Context, client *api.Client, agent string, network config.Network, kind hold.Kind) (tool.Result, error) {
+func brake(ctx context.Context, client *api.Client, agent string, network config.Network, kind halt.Kind) (tool.Result, error) {
 	result, presence, err := client.Brake(ctx, agent, network.Directory, kind)
 	if err != nil || presence == api.Running {
 		return result, err
 	}
-	return answer(ctx, api.PauseAutonomy, nil, api.Autonomy{Status: proposal.Status{GlobalPaused: true}, Stopped: hold.IsSet(network.Directory, hold.Stop)})
+	return answer(ctx, api.PauseAutonomy, nil, api.Autonomy{Status: proposal.Status{GlobalPaused: true}, Stopped: halt.IsSet(network.Directory, halt.Stop)})
 }
 
 // misconfigured answers when the configuration cannot be used.

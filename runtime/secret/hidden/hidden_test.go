@@ -13,13 +13,13 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/rpc"
 
+	"chainwhisper/internal/testkit/vectors"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/secret/hidden"
-	"chainwhisper/runtime/vectors"
 )
 
 type vector struct {

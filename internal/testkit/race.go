@@ -1,6 +1,6 @@
 //go:build race
 
-package rig
+package testkit
 
 // Tests that run under the race detector build the programs with it too.
 const raceDetector = true

@@ -1,9 +1,9 @@
-// Package look is the app's theme and the few widgets and layouts that every window shares.
+// Package ui is the app's theme and the few widgets and layouts that every window shares.
 //
 // Fyne's own layouts ask for a height before they give a width, which cuts wrapped text
 // off. The layouts here give the width first. Everything runs on the UI thread; Go is the
 // way off it and back.
-package look
+package ui
 
 import (
 	"image/color"

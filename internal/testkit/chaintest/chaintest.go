@@ -1,5 +1,5 @@
-// Package stage gives a test a sandbox chain on a loopback port, and traders who act on it at once.
-package stage
+// Package chaintest gives a test a sandbox chain on a loopback port, and traders who act on it at once.
+package chaintest
 
 import (
 	"cmp"
@@ -24,8 +24,8 @@ import (
 	"chainwhisper/sandbox/chain"
 )
 
-// Stage is a chain that ends with its test.
-type Stage struct {
+// Sandbox is a chain that ends with its test.
+type Sandbox struct {
 	*chain.Chain
 	URL    string
 	Client *node.Client
@@ -34,8 +34,8 @@ type Stage struct {
 }
 
 // New starts a chain with no orders.
-func New(t testing.TB) *Stage {
-	s := &Stage{t: t}
+func New(t testing.TB) *Sandbox {
+	s := &Sandbox{t: t}
 	var err error
 	s.Chain, err = chain.New()
 	s.Check(err)
@@ -49,7 +49,7 @@ func New(t testing.TB) *Stage {
 }
 
 // Check ends the test at an error.
-func (s *Stage) Check(err error) {
+func (s *Sandbox) Check(err error) {
 	s.t.Helper()
 	if err != nil {
 		s.t.Fatal(err)
@@ -57,7 +57,7 @@ func (s *Stage) Check(err error) {
 }
 
 // Order reads an order as it is now.
-func (s *Stage) Order(id order.ID) *order.Order {
+func (s *Sandbox) Order(id order.ID) *order.Order {
 	s.t.Helper()
 	o, _, err := order.Fetch(s.t.Context(), s.Client, id)
 	s.Check(err)
@@ -79,7 +79,7 @@ func FetchSealed(ctx context.Context, client *node.Client, wallet common.Address
 }
 
 // Amount reads text such as "5000 USDC.e".
-func (s *Stage) Amount(text string) (*manifest.Asset, *big.Int) {
+func (s *Sandbox) Amount(text string) (*manifest.Asset, *big.Int) {
 	s.t.Helper()
 	number, symbol, _ := strings.Cut(text, " ")
 	asset := manifest.MustAsset(symbol)
@@ -91,9 +91,9 @@ func (s *Stage) Amount(text string) (*manifest.Asset, *big.Int) {
 // Trader is a funded, onboarded wallet.
 type Trader struct {
 	coti.Account
-	stage *Stage
-	key   *ecdsa.PrivateKey
-	signs bool
+	sandbox *Sandbox
+	key     *ecdsa.PrivateKey
+	signs   bool
 }
 
 // Signing returns the trader as one who sends signed transactions, which Reorganise can undo.
@@ -103,7 +103,7 @@ func (tr Trader) Signing() Trader {
 }
 
 func (tr Trader) mine(steps []action.Step) *types.Receipt {
-	s := tr.stage
+	s := tr.sandbox
 	s.t.Helper()
 	if !tr.signs {
 		var calls []chain.Call
@@ -129,19 +129,19 @@ func (tr Trader) mine(steps []action.Step) *types.Receipt {
 }
 
 // Trader returns the trader whose key follows from a name.
-func (s *Stage) Trader(name string) Trader {
+func (s *Sandbox) Trader(name string) Trader {
 	key := crypto.ToECDSAUnsafe(crypto.Keccak256([]byte(name)))
 	address := crypto.PubkeyToAddress(key.PublicKey)
 	s.Check(s.Fund(address))
 	raw := s.UserKey(address)
 	privacyKey, err := coti.NewKey(raw[:])
 	s.Check(err)
-	return Trader{Account: coti.Account{Address: address, Key: privacyKey, Sign: coti.SignWith(key)}, stage: s, key: key}
+	return Trader{Account: coti.Account{Address: address, Key: privacyKey, Sign: coti.SignWith(key)}, sandbox: s, key: key}
 }
 
 // Do mines the intents, in one block unless the trader signs, and returns the order that the last one opened, if any.
 func (tr Trader) Do(intents ...action.Intent) order.ID {
-	s := tr.stage
+	s := tr.sandbox
 	s.t.Helper()
 	for i := range intents {
 		intents[i].Wallet = tr.Address
@@ -185,7 +185,7 @@ func With(policy order.FillPolicy) Option {
 }
 
 func (tr Trader) do(in action.Intent, options []Option) order.ID {
-	tr.stage.t.Helper()
+	tr.sandbox.t.Helper()
 	in.AgentProvided = true
 	for _, option := range options {
 		option(&in)
@@ -195,14 +195,14 @@ func (tr Trader) do(in action.Intent, options []Option) order.ID {
 
 func (tr Trader) terms(kind action.Kind, offer, request string) action.Intent {
 	in := action.Intent{Kind: kind, Amounts: map[string]*big.Int{}}
-	in.Offer, in.Amounts[action.OfferAmount] = tr.stage.Amount(offer)
-	in.Request, in.Amounts[action.RequestAmount] = tr.stage.Amount(request)
+	in.Offer, in.Amounts[action.OfferAmount] = tr.sandbox.Amount(offer)
+	in.Request, in.Amounts[action.RequestAmount] = tr.sandbox.Amount(request)
 	return in
 }
 
 // Offer opens a one-off order, by default a public one.
 func (tr Trader) Offer(offer, request string, options ...Option) order.ID {
-	tr.stage.t.Helper()
+	tr.sandbox.t.Helper()
 	in := tr.terms(action.CreateTrade, offer, request)
 	in.Access = order.Public
 	return tr.do(in, options)
@@ -210,48 +210,48 @@ func (tr Trader) Offer(offer, request string, options ...Option) order.ID {
 
 // Counter counters an order.
 func (tr Trader) Counter(id order.ID, offer, request string) order.ID {
-	tr.stage.t.Helper()
+	tr.sandbox.t.Helper()
 	in := tr.terms(action.Counter, offer, request)
-	in.Order = tr.stage.Order(id)
+	in.Order = tr.sandbox.Order(id)
 	return tr.do(in, nil)
 }
 
 // Replace edits a one-off order, and returns the new one.
 func (tr Trader) Replace(id order.ID, offer, request string) order.ID {
-	tr.stage.t.Helper()
+	tr.sandbox.t.Helper()
 	in := tr.terms(action.Edit, offer, request)
-	in.Order = tr.stage.Order(id)
+	in.Order = tr.sandbox.Order(id)
 	return tr.do(in, nil)
 }
 
 func (tr Trader) price(base, quote *manifest.Asset, price string) *order.Terms {
-	_, one := tr.stage.Amount("1 " + base.Symbol)
-	_, worth := tr.stage.Amount(price + " " + quote.Symbol)
+	_, one := tr.sandbox.Amount("1 " + base.Symbol)
+	_, worth := tr.sandbox.Amount(price + " " + quote.Symbol)
 	return &order.Terms{BaseAmount: one, QuoteAmount: worth}
 }
 
 // Quote opens a recurring order with the given inventories and the maker's two prices.
 func (tr Trader) Quote(base, quote, buy, sell string, options ...Option) order.ID {
-	tr.stage.t.Helper()
+	tr.sandbox.t.Helper()
 	in := action.Intent{Kind: action.CreateRecurring, Access: order.Public, Amounts: map[string]*big.Int{}}
-	in.Offer, in.Amounts[action.BaseInventory] = tr.stage.Amount(base)
-	in.Request, in.Amounts[action.QuoteInventory] = tr.stage.Amount(quote)
+	in.Offer, in.Amounts[action.BaseInventory] = tr.sandbox.Amount(base)
+	in.Request, in.Amounts[action.QuoteInventory] = tr.sandbox.Amount(quote)
 	in.Buy, in.Sell = tr.price(in.Offer, in.Request, buy), tr.price(in.Offer, in.Request, sell)
 	return tr.do(in, options)
 }
 
 // Requote changes a recurring order's prices.
 func (tr Trader) Requote(id order.ID, buy, sell string) {
-	tr.stage.t.Helper()
-	o := tr.stage.Order(id)
+	tr.sandbox.t.Helper()
+	o := tr.sandbox.Order(id)
 	tr.do(action.Intent{Kind: action.Edit, Order: o, Buy: tr.price(o.Offer, o.Request, buy), Sell: tr.price(o.Offer, o.Request, sell)}, nil)
 }
 
 // Fill pays into an order. On a recurring order the payment's asset decides the side.
 func (tr Trader) Fill(id order.ID, payment string) {
-	tr.stage.t.Helper()
-	asset, units := tr.stage.Amount(payment)
-	in := action.Intent{Kind: action.Fill, Order: tr.stage.Order(id), Amounts: map[string]*big.Int{action.InputAmount: units}}
+	tr.sandbox.t.Helper()
+	asset, units := tr.sandbox.Amount(payment)
+	in := action.Intent{Kind: action.Fill, Order: tr.sandbox.Order(id), Amounts: map[string]*big.Int{action.InputAmount: units}}
 	if in.Order.Recurring != nil {
 		in.Side = order.Buy
 		if asset.Is(in.Order.Offer) {
@@ -263,6 +263,6 @@ func (tr Trader) Fill(id order.ID, payment string) {
 
 // Update makes a lifecycle call.
 func (tr Trader) Update(id order.ID, update action.Update, options ...Option) {
-	tr.stage.t.Helper()
-	tr.do(action.NewUpdate(tr.Address, tr.stage.Order(id), update), options)
+	tr.sandbox.t.Helper()
+	tr.do(action.NewUpdate(tr.Address, tr.sandbox.Order(id), update), options)
 }

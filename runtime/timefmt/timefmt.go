@@ -1,5 +1,5 @@
-// Package moment writes times as results show them, and reads spans of time as people type them.
-package moment
+// Package timefmt writes times as results show them, and reads spans of time as people type them.
+package timefmt
 
 import (
 	"cmp"

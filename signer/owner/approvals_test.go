@@ -20,12 +20,12 @@ func (g passphraseGuard) Check(passphrase string) error {
 	return nil
 }
 
-func newDesk(timeout time.Duration) *Desk {
-	return &Desk{Timeout: timeout, Guard: passphraseGuard("words"), Changed: func() {}}
+func newDesk(timeout time.Duration) *Approvals {
+	return &Approvals{Timeout: timeout, Guard: passphraseGuard("words"), Changed: func() {}}
 }
 
 // put queues a question, and returns its request and its eventual answer.
-func put(ctx context.Context, d *Desk, q Question) (Request, <-chan error) {
+func put(ctx context.Context, d *Approvals, q Question) (Request, <-chan error) {
 	queued, answer := len(d.Requests()), make(chan error, 1)
 	go func() {
 		_, err := d.Ask(ctx, q)

@@ -1,9 +1,9 @@
-// Package rig drives the built programs for tests and benchmarks: a sandbox, traders on it,
+// Package testkit drives the built programs for tests and benchmarks: a sandbox, traders on it,
 // agents that speak MCP over stdio, and a desktop under Xvfb.
 //
 // Every process gets a temporary home folder and a proxy that leads nowhere, so that
 // nothing can reach a real host or a real keychain.
-package rig
+package testkit
 
 import (
 	"bytes"

@@ -1,9 +1,9 @@
-// Package sweep makes Fyne let go of discarded widgets and their textures after seconds,
+// Package fynecache makes Fyne let go of discarded widgets and their textures after seconds,
 // where it would keep a minute's worth of reviews. Import it for that effect.
 //
 // Fyne takes the time only from the environment, as its packages start. This one starts
 // first, because its path sorts before Fyne's and it needs nothing but os.
-package sweep
+package fynecache
 
 import "os"
 

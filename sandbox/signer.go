@@ -8,14 +8,14 @@ import (
 	"chainwhisper/signer"
 )
 
-// Station is a trader's signer that listens in its state directory, with no desktop.
-type Station struct {
+// Signer is a trader's signer that listens in its state directory, with no desktop.
+type Signer struct {
 	*signer.Signer
 	server *signer.Server
 }
 
 // Serve puts a trader on the chain at url, in a directory that is new, empty or a sandbox's own.
-func Serve(ctx context.Context, directory, url string) (_ *Station, err error) {
+func Serve(ctx context.Context, directory, url string) (_ *Signer, err error) {
 	if err := CheckDirectory(directory); err != nil {
 		return nil, err
 	}
@@ -26,15 +26,15 @@ func Serve(ctx context.Context, directory, url string) (_ *Station, err error) {
 	if err != nil {
 		return nil, err
 	}
-	station := &Station{}
-	if station.server, err = signer.Listen(cfg.Directory); err != nil {
+	served := &Signer{}
+	if served.server, err = signer.Listen(cfg.Directory); err != nil {
 		return nil, err
 	}
-	if station.Signer, err = openTrader(ctx, cfg, url); err != nil {
-		return nil, errors.Join(err, station.server.Close())
+	if served.Signer, err = openTrader(ctx, cfg, url); err != nil {
+		return nil, errors.Join(err, served.server.Close())
 	}
-	station.server.Serve(station.Signer)
-	return station, nil
+	served.server.Serve(served.Signer)
+	return served, nil
 }
 
 func openTrader(ctx context.Context, cfg *config.Config, url string) (*signer.Signer, error) {
@@ -49,7 +49,7 @@ func openTrader(ctx context.Context, cfg *config.Config, url string) (*signer.Si
 }
 
 // Close stops the signer and gives up the directory.
-func (s *Station) Close() error {
+func (s *Signer) Close() error {
 	s.Signer.Close()
 	return s.server.Close()
 }

@@ -20,7 +20,7 @@ var ErrGone = errors.New("this request is no longer waiting as it was shown")
 type Question struct {
 	Agent   string
 	Content Content
-	// Deadline, if earlier than the desk's own timeout, replaces it.
+	// Deadline, if earlier than the queue's own timeout, replaces it.
 	Deadline time.Time
 	// Revise, needed when there are fields, gives the content for other values. Approval
 	// is of the last content that it returned without an error.
@@ -34,8 +34,8 @@ type Guard interface {
 	Check(passphrase string) error
 }
 
-// Desk is the queue of requests. It is safe for concurrent use.
-type Desk struct {
+// Approvals is the queue of requests. It is safe for concurrent use.
+type Approvals struct {
 	Simulated bool
 	Timeout   time.Duration
 	Guard     Guard
@@ -51,20 +51,20 @@ type Desk struct {
 
 // Ticket is the signer's hold on an approved request, through which it reports progress.
 type Ticket struct {
-	desk    *Desk
-	request Request
-	revise  func(Values) (Content, error)
-	answer  chan error
+	approvals *Approvals
+	request   Request
+	revise    func(Values) (Content, error)
+	answer    chan error
 }
 
 // Ask queues a question and waits. Only an approval returns a ticket: declining, the
 // deadline and the end of ctx all refuse. The caller must Close or finish the ticket.
-func (d *Desk) Ask(ctx context.Context, q Question) (*Ticket, error) {
+func (d *Approvals) Ask(ctx context.Context, q Question) (*Ticket, error) {
 	deadline := time.Now().Add(d.Timeout).Round(0)
 	if !q.Deadline.IsZero() && q.Deadline.Before(deadline) {
 		deadline = q.Deadline
 	}
-	t := &Ticket{desk: d, revise: q.Revise, answer: make(chan error, 1)}
+	t := &Ticket{approvals: d, revise: q.Revise, answer: make(chan error, 1)}
 	t.request = Request{Agent: q.Agent, Simulated: d.Simulated, Deadline: deadline, Content: q.Content, NeedsPassphrase: d.demands(q.Content)}
 	if err := d.enqueue(t); err != nil {
 		return nil, err
@@ -91,9 +91,9 @@ func errTimedOut() error {
 		Then("Ask again when the owner is at the computer.")
 }
 
-func (d *Desk) demands(c Content) bool { return d.Guard.Demands(c.Guarded || c.Grade() == Danger) }
+func (d *Approvals) demands(c Content) bool { return d.Guard.Demands(c.Guarded || c.Grade() == Danger) }
 
-func (d *Desk) enqueue(t *Ticket) error {
+func (d *Approvals) enqueue(t *Ticket) error {
 	defer d.Changed()
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -112,7 +112,7 @@ func (d *Desk) enqueue(t *Ticket) error {
 }
 
 // Requests returns the requests, oldest first: those that wait and those in progress.
-func (d *Desk) Requests() []Request {
+func (d *Approvals) Requests() []Request {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	requests := make([]Request, len(d.tickets))
@@ -122,7 +122,7 @@ func (d *Desk) Requests() []Request {
 	return requests
 }
 
-func (d *Desk) find(id int) (*Ticket, Request) {
+func (d *Approvals) find(id int) (*Ticket, Request) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, t := range d.tickets {
@@ -135,7 +135,7 @@ func (d *Desk) find(id int) (*Ticket, Request) {
 
 // Revise works the request out again for other values of its fields. An error says what
 // to correct, and leaves the request as it was. It may read the chain.
-func (d *Desk) Revise(id int, values Values) error {
+func (d *Approvals) Revise(id int, values Values) error {
 	d.turn.Lock()
 	defer d.turn.Unlock()
 	t, request := d.find(id)
@@ -156,7 +156,7 @@ func (d *Desk) Revise(id int, values Values) error {
 
 // Approve answers yes. An error other than ErrGone says what to correct, and the request
 // goes on waiting. Checking a passphrase takes about a second.
-func (d *Desk) Approve(a Approval) error {
+func (d *Approvals) Approve(a Approval) error {
 	d.turn.Lock()
 	defer d.turn.Unlock()
 	t, request := d.find(a.ID)
@@ -183,14 +183,14 @@ func (d *Desk) Approve(a Approval) error {
 }
 
 // Decline answers no to a request that waits. One that is in progress is only taken off
-// the desk: what was approved goes on.
-func (d *Desk) Decline(id int) {
+// the queue: what was approved goes on.
+func (d *Approvals) Decline(id int) {
 	d.Refuse(id, fault.New(fault.ConfirmationDeclined, "the owner declined, and nothing was signed").
 		Then("Do not ask again unless the owner wants it."))
 }
 
 // Refuse is Decline with another reason.
-func (d *Desk) Refuse(id int, reason *fault.Error) {
+func (d *Approvals) Refuse(id int, reason *fault.Error) {
 	if t, _ := d.find(id); t != nil {
 		t.reply(reason)
 		t.Close()
@@ -206,10 +206,10 @@ func (t *Ticket) reply(err error) {
 }
 
 func (t *Ticket) change(edit func(*Request)) {
-	t.desk.mu.Lock()
+	t.approvals.mu.Lock()
 	edit(&t.request)
-	t.desk.mu.Unlock()
-	t.desk.Changed()
+	t.approvals.mu.Unlock()
+	t.approvals.Changed()
 }
 
 // Report shows progress in place of the buttons. It does nothing on a nil ticket.
@@ -219,9 +219,9 @@ func (t *Ticket) Report(p Progress) {
 	}
 }
 
-// Close takes the request off the desk.
+// Close takes the request off the queue.
 func (t *Ticket) Close() {
 	t.change(func(*Request) {
-		t.desk.tickets = slices.DeleteFunc(t.desk.tickets, func(other *Ticket) bool { return other == t })
+		t.approvals.tickets = slices.DeleteFunc(t.approvals.tickets, func(other *Ticket) bool { return other == t })
 	})
 }

@@ -1,9 +1,9 @@
-// Package hold keeps the two brakes, pause and stop, as marker files in the state
+// Package halt keeps the two brakes, pause and stop, as marker files in the state
 // directory, so that any program can set them while the app is locked or not running.
 //
 // A file can only add a hold. An unlocked signer copies it into its encrypted store, where
 // only the owner's approval clears it, so deleting the file releases nothing.
-package hold
+package halt
 
 import (
 	"errors"
