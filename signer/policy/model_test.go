@@ -25,7 +25,7 @@ type modelCharge struct {
 	Request
 	policy *modelPolicy
 	usdc   int
-	stage  stage
+	reservationState  reservationState
 }
 
 func (m *modelPolicy) usable(now time.Time) fault.Code {
@@ -43,7 +43,7 @@ func (m *modelPolicy) usable(now time.Time) fault.Code {
 func (m *modelPolicy) verdict(usdc int, now time.Time) fault.Code {
 	total, today, recent := usdc, usdc, 1
 	for _, c := range m.charges {
-		if age := now.Sub(c.Now); c.stage != released {
+		if age := now.Sub(c.Now); c.reservationState != released {
 			total += c.usdc
 			if age < day {
 				today += c.usdc
@@ -100,17 +100,17 @@ func (m *machine) progress(t *rapid.T) {
 	c := rapid.SampledFrom(m.charges).Draw(t, "charge")
 	if rapid.Bool().Draw(t, "finish") {
 		m.apply(t, "", func(tx *store.Tx) error { return Finish(tx, c.OperationHash, nil) })
-		c.stage = map[stage]stage{reserved: released, released: released, signed: settled, settled: settled}[c.stage]
+		c.reservationState = map[reservationState]reservationState{reserved: released, released: released, signed: settled, settled: settled}[c.reservationState]
 		return
 	}
 	want := c.policy.usable(m.w.now)
-	if c.stage == released || c.stage == settled {
+	if c.reservationState == released || c.reservationState == settled {
 		want = ReservationStateInvalid
 	}
 	if m.apply(t, want, func(tx *store.Tx) error {
 		return errors.Join(Live(tx, m.w.use(c.policy.Policy), c.OperationHash), MarkSigned(tx, c.OperationHash))
 	}) {
-		c.stage = signed
+		c.reservationState = signed
 	}
 }
 
@@ -177,7 +177,7 @@ func BenchmarkDecision(b *testing.B) {
 		w.must(w.store.Update(func(tx *store.Tx) (err error) {
 			for range 3000 {
 				w.serial++
-				err = errors.Join(err, reservations.Put(tx, digest(w.serial).Hex(), reservation{PolicyID: p.ID, Sandbox: settled, At: start}))
+				err = errors.Join(err, reservations.Put(tx, digest(w.serial).Hex(), reservation{PolicyID: p.ID, State: settled, At: start}))
 			}
 			return err
 		}))

@@ -14,7 +14,7 @@ var prose = []string{"about", "description", "origins", "callNote", "readNote"}
 
 func TestEveryGroupIsReadByATest(t *testing.T) {
 	var tests strings.Builder
-	runtime := os.DirFS("..")
+	runtime := os.DirFS("../../../runtime")
 	err := fs.WalkDir(runtime, ".", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, "_test.go") {
 			return err
