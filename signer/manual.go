@@ -14,7 +14,6 @@ import (
 	"chainwhisper/signer/inbox"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/review"
-	"chainwhisper/signer/risk"
 	"chainwhisper/signer/runner"
 	"chainwhisper/signer/store"
 )
@@ -167,6 +166,6 @@ func (s *session) review(op *runner.Operation, d *draft, repeatOf string) owner.
 		})
 		return err == nil && traded
 	}
-	findings := risk.Grade(d.Parts, risk.Context{Prices: d.prices, Balances: s.balances(d), Known: known, RepeatOf: repeatOf})
+	findings := review.Grade(d.Parts, review.Context{Prices: d.prices, Balances: s.balances(d), Known: known, RepeatOf: repeatOf})
 	return inbox.Review(op, review.Action(op, &d.Authorisation, d.prices, findings))
 }

@@ -17,7 +17,7 @@ import (
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/timefmt"
 	"chainwhisper/signer/owner"
-	"chainwhisper/signer/risk"
+	"chainwhisper/signer/review"
 )
 
 const (
@@ -187,9 +187,9 @@ func (t Terms) findings(m market) []owner.Finding {
 			shortfall := new(big.Rat).Quo(band.Min, reference)
 			shortfall.Sub(big.NewRat(1, 1), shortfall)
 			if bound := t.Limits[worstPrice.limit()]; bound == nil {
-				add(risk.PriceGrade(shortfall), "The band lets the agent sell %s %s worse than the market.", pair, amount.Percent(shortfall))
+				add(review.PriceGrade(shortfall), "The band lets the agent sell %s %s worse than the market.", pair, amount.Percent(shortfall))
 			} else if band.Min.Cmp(lowestRate(reference, bound)) < 0 {
-				add(risk.PriceGrade(shortfall), "While the price feeds are down or disagree, only the band holds: it lets the agent sell %s %s worse than today's market.", pair, amount.Percent(shortfall))
+				add(review.PriceGrade(shortfall), "While the price feeds are down or disagree, only the band holds: it lets the agent sell %s %s worse than today's market.", pair, amount.Percent(shortfall))
 			}
 		}
 	}

@@ -1,5 +1,6 @@
-// Package review words an action for the owner. Everything in it comes from the effects
-// that the signer's own recipe gave, never from the plan or the agent.
+// Package review words an action for the owner, and grades it by fixed rules that each give
+// their reason. Everything in it comes from the effects that the signer's own recipe gave,
+// never from the plan or the agent.
 package review
 
 import (

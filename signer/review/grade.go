@@ -1,5 +1,4 @@
-// Package risk grades what the owner is asked to approve, by fixed rules that each give their reason.
-package risk
+package review
 
 import (
 	"fmt"

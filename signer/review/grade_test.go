@@ -1,4 +1,4 @@
-package risk
+package review
 
 import (
 	"math/big"
