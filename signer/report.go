@@ -128,13 +128,11 @@ func relation(part action.Part) order.Relation {
 	return order.Primary
 }
 
-func disclosed(legs []action.Leg) (amounts []api.Amount) {
-	for _, leg := range legs {
-		shown := api.Amount{Asset: leg.Asset.Symbol, Private: leg.Confidential}
-		if !leg.Confidential && leg.Amount != nil {
-			shown.Amount = leg.Asset.Format(leg.Amount)
-		}
-		amounts = append(amounts, shown)
+// disclosed does not call a public amount private merely because the receipt left it unknown.
+func disclosed(legs []action.Leg) []action.Redacted {
+	shown := action.Redact(legs)
+	for i, leg := range legs {
+		shown[i].Private = leg.Confidential
 	}
-	return amounts
+	return shown
 }

@@ -46,10 +46,10 @@ type historyResult struct {
 	Warnings         []string       `json:"warnings"`
 }
 
+// quantity is action.Redacted as these tools spell it: a private amount is null.
 type quantity struct {
-	Asset *manifest.Asset `json:"asset"`
-	// Amount is null where it is private.
-	Amount *string `json:"amount"`
+	Asset  *manifest.Asset `json:"asset"`
+	Amount *string         `json:"amount"`
 }
 
 type fillRow struct {
@@ -149,10 +149,10 @@ func (r *historyResult) list(fills []ledger.Fill, args historyArguments) error {
 }
 
 func quantityOf(leg action.Leg) quantity {
-	if leg.Amount == nil {
-		return quantity{Asset: leg.Asset}
+	if shown := leg.Redact(); !shown.Private {
+		return quantity{leg.Asset, &shown.Amount}
 	}
-	return quantity{leg.Asset, new(leg.Asset.Format(leg.Amount))}
+	return quantity{Asset: leg.Asset}
 }
 
 func quantities(all ledger.Quantities) []quantity {

@@ -43,9 +43,9 @@ type Missing struct {
 type Effects struct {
 	// Spends is the most that leaves, Receives the least that arrives in exchange, and
 	// Returns what comes back from the wallet's own orders.
-	Spends   []Amount `json:"spends,omitempty"`
-	Receives []Amount `json:"receives,omitempty"`
-	Returns  []Amount `json:"returns,omitempty"`
+	Spends   []redacted `json:"spends,omitempty"`
+	Receives []redacted `json:"receives,omitempty"`
+	Returns  []redacted `json:"returns,omitempty"`
 	// Fee is the most protocol or Portal fee in COTI, gas apart.
 	Fee          string `json:"feeCoti"`
 	Counterparty string `json:"counterparty,omitempty"`
@@ -53,11 +53,11 @@ type Effects struct {
 	Transactions int    `json:"transactions"`
 }
 
-// Amount is an amount of one asset. It is absent where it is confidential.
-type Amount struct {
-	Asset        string `json:"asset"`
-	Amount       string `json:"amount,omitempty"`
-	Confidential bool   `json:"confidential,omitempty"`
+// redacted is action.Redacted, with its flag as the prepare tools spell it.
+type redacted struct {
+	Asset   *manifest.Asset `json:"asset"`
+	Amount  string          `json:"amount,omitempty"`
+	Private bool            `json:"confidential,omitempty"`
 }
 
 // maxWarnings keeps a large batch's result short; the owner's review shows them all.
@@ -101,22 +101,16 @@ func describe(parts []action.Part) Result {
 }
 
 // total adds legs up by asset, keeping confidential ones apart and without amounts.
-func total(legs []action.Leg) (amounts []Amount) {
-	var shown []action.Leg
-	for _, leg := range legs {
+func total(legs []action.Leg) (totals []redacted) {
+	for i, leg := range legs {
 		if leg.Confidential {
-			leg.Amount = nil
+			legs[i].Amount = nil
 		}
-		shown = append(shown, leg)
 	}
-	for _, leg := range action.Tally(nil, shown) {
-		entry := Amount{Asset: leg.Asset.Symbol, Confidential: leg.Amount == nil}
-		if leg.Amount != nil {
-			entry.Amount = leg.Asset.Format(leg.Amount)
-		}
-		amounts = append(amounts, entry)
+	for _, leg := range action.Tally(nil, legs) {
+		totals = append(totals, redacted(leg.Redact()))
 	}
-	return amounts
+	return totals
 }
 
 // summarise names a plan without amounts.

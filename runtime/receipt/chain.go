@@ -152,7 +152,7 @@ func (v *verifier) outcome(path string, recorded Outcome, rebuilt action.Part, m
 
 // excusePrivate takes the recorded amount where the logs cannot be read without the key: for a
 // private token, and for the payment into a hidden order, which only its encrypted receipt states.
-func (v *verifier) excusePrivate(path string, recorded, shown []Amount) {
+func (v *verifier) excusePrivate(path string, recorded, shown []action.Redacted) {
 	for i := range min(len(recorded), len(shown)) {
 		encrypted := shown[i].Private || shown[i].Asset.IsPrivate()
 		if encrypted && shown[i].Asset.Is(recorded[i].Asset) && shown[i].Amount != recorded[i].Amount {

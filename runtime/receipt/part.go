@@ -79,17 +79,17 @@ func effectsOf(part action.Part) *Effects {
 	e := part.Effects
 	shown := &Effects{
 		OrderType: e.OrderType, Order: e.Order, Counterparty: e.Counterparty,
-		Spends: amountsOf(e.Spends), Receives: amountsOf(e.Receives), Returns: amountsOf(e.Returns),
+		Spends: action.Redact(e.Spends), Receives: action.Redact(e.Receives), Returns: action.Redact(e.Returns),
 		MaxFee: manifest.COTI().Format(e.Fee), FeeRecipient: e.FeeRecipient, ExpiresAt: e.ExpiresAt, Unenforced: e.Unenforced,
 	}
 	if hidesPayment(part.Intent) {
 		for i, leg := range e.Receives {
-			shown.Receives[i] = Amount{Asset: leg.Asset, Private: true}
+			shown.Receives[i] = action.Redacted{Asset: leg.Asset, Private: true}
 		}
 	}
 	for _, trade := range e.Trades {
 		if trade.Standing {
-			shown.Offers = append(shown.Offers, Exchange{amountOf(trade.Sell), amountOf(trade.Buy)})
+			shown.Offers = append(shown.Offers, Exchange{trade.Sell.Redact(), trade.Buy.Redact()})
 		}
 	}
 	return shown
@@ -104,27 +104,13 @@ func stepsOf(part action.Part) (steps []Step) {
 
 func outcomeOf(outcome action.Outcome) *Outcome {
 	shown := &Outcome{
-		Paid: amountsOf(outcome.Paid), Received: amountsOf(outcome.Received), Fee: manifest.COTI().Format(outcome.Fee),
+		Paid: action.Redact(outcome.Paid), Received: action.Redact(outcome.Received), Fee: manifest.COTI().Format(outcome.Fee),
 		Opened: outcome.Opened, Shortfall: outcome.Shortfall != "",
 	}
 	if outcome.MessageID != nil {
 		shown.MessageID = outcome.MessageID.String()
 	}
 	return shown
-}
-
-func amountOf(leg action.Leg) Amount {
-	if leg.Confidential || leg.Amount == nil {
-		return Amount{Asset: leg.Asset, Private: true}
-	}
-	return Amount{Asset: leg.Asset, Amount: leg.Asset.Format(leg.Amount)}
-}
-
-func amountsOf(legs []action.Leg) (amounts []Amount) {
-	for _, leg := range legs {
-		amounts = append(amounts, amountOf(leg))
-	}
-	return amounts
 }
 
 // priced works from what the receipt shows, so a price can never give a private amount away.

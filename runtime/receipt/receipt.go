@@ -116,21 +116,14 @@ type Part struct {
 	Prices    []Price    `json:"prices,omitempty"`
 }
 
-// Amount is whole tokens, or only the asset where the amount is private.
-type Amount struct {
-	Asset   *manifest.Asset `json:"asset"`
-	Amount  string          `json:"amount,omitempty"`
-	Private bool            `json:"private,omitempty"`
-}
-
 // Effects is action.Effects without its wording, which a later release may change.
 type Effects struct {
-	OrderType    order.Type     `json:"orderType,omitempty"`
-	Order        order.ID       `json:"order,omitzero"`
-	Counterparty common.Address `json:"counterparty,omitzero"`
-	Spends       []Amount       `json:"spends,omitempty"`
-	Receives     []Amount       `json:"receives,omitempty"`
-	Returns      []Amount       `json:"returns,omitempty"`
+	OrderType    order.Type        `json:"orderType,omitempty"`
+	Order        order.ID          `json:"order,omitzero"`
+	Counterparty common.Address    `json:"counterparty,omitzero"`
+	Spends       []action.Redacted `json:"spends,omitempty"`
+	Receives     []action.Redacted `json:"receives,omitempty"`
+	Returns      []action.Redacted `json:"returns,omitempty"`
 	// Offers are the rates at which others may trade with the wallet from now on.
 	Offers []Exchange `json:"offers,omitempty"`
 	// MaxFee is in whole COTI.
@@ -142,8 +135,8 @@ type Effects struct {
 
 // Exchange is Sell for Buy.
 type Exchange struct {
-	Sell Amount `json:"sell"`
-	Buy  Amount `json:"buy"`
+	Sell action.Redacted `json:"sell"`
+	Buy  action.Redacted `json:"buy"`
 }
 
 // Step is one transaction as it was authorised.
@@ -159,8 +152,8 @@ type Step struct {
 
 // Outcome is what a part really did.
 type Outcome struct {
-	Paid     []Amount `json:"paid,omitempty"`
-	Received []Amount `json:"received,omitempty"`
+	Paid     []action.Redacted `json:"paid,omitempty"`
+	Received []action.Redacted `json:"received,omitempty"`
 	// Fee is in whole COTI.
 	Fee       string   `json:"fee"`
 	Opened    order.ID `json:"opened,omitzero"`

@@ -147,8 +147,8 @@ func requoted(step, expected Step, e action.Effects) bool {
 }
 
 func (v *verifier) listPrivate(path string, p Part) {
-	list := func(name string, amounts ...Amount) {
-		if slices.ContainsFunc(amounts, func(a Amount) bool { return a.Private }) {
+	list := func(name string, amounts ...action.Redacted) {
+		if slices.ContainsFunc(amounts, func(a action.Redacted) bool { return a.Private }) {
 			v.withheld(path + name)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
@@ -168,10 +169,10 @@ func (s *show) judge(racers []*racer) error {
 	return nil
 }
 
-func inWords(amounts []api.Amount) string {
+func inWords(amounts []action.Redacted) string {
 	var words []string
 	for _, a := range amounts {
-		words = append(words, strings.TrimSpace(amount.Group(a.Amount)+" "+a.Asset))
+		words = append(words, strings.TrimSpace(amount.Group(a.Amount)+" "+a.Asset.Symbol))
 	}
 	return strings.Join(words, " and ")
 }

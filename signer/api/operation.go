@@ -5,6 +5,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/envelope"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/order"
@@ -111,14 +112,14 @@ type Result struct {
 	Status        string             `json:"status"`
 	CanonicalType *order.Description `json:"canonicalType,omitempty"`
 	// Target is the order that was acted on, and Order the one that was opened.
-	Target order.ID     `json:"target,omitzero"`
-	Order  *OpenedOrder `json:"order,omitempty"`
-	Paid   []Amount     `json:"paid,omitempty"`
+	Target order.ID          `json:"target,omitzero"`
+	Order  *OpenedOrder      `json:"order,omitempty"`
+	Paid   []action.Redacted `json:"paid,omitempty"`
 	// Received is what was bought, and Returned what came back from the wallet's own orders.
-	Received []Amount     `json:"received,omitempty"`
-	Returned []Amount     `json:"returned,omitempty"`
-	Fees     *Fees        `json:"fees,omitempty"`
-	Error    *fault.Error `json:"error,omitempty"`
+	Received []action.Redacted `json:"received,omitempty"`
+	Returned []action.Redacted `json:"returned,omitempty"`
+	Fees     *Fees             `json:"fees,omitempty"`
+	Error    *fault.Error      `json:"error,omitempty"`
 }
 
 // OpenedOrder names a new order. Its link never holds a secret.
@@ -126,13 +127,6 @@ type OpenedOrder struct {
 	Handle           order.ID `json:"handle"`
 	Status           string   `json:"status"`
 	ShareableAppLink string   `json:"shareableAppLink"`
-}
-
-// Amount is whole tokens, or only the asset where the amount is private.
-type Amount struct {
-	Asset   string `json:"asset"`
-	Amount  string `json:"amount,omitempty"`
-	Private bool   `json:"private,omitempty"`
 }
 
 // Fees are in whole COTI.
