@@ -9,6 +9,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
 	"chainwhisper/signer/owner"
@@ -30,6 +31,11 @@ func balance(symbol, whole string, cents int64) owner.Balance {
 		panic(err)
 	}
 	return owner.Balance{Asset: asset, Amount: units, USD: big.NewRat(cents, 100)}
+}
+
+func legs(symbol, whole string) []action.Leg {
+	b := balance(symbol, whole, 0)
+	return []action.Leg{{Asset: b.Asset, Amount: b.Amount}}
 }
 
 func noWallet() signerData {
@@ -77,7 +83,7 @@ func busyWallet() signerData {
 	}
 	for i := range 45 {
 		d.history = append(d.history, owner.Activity{Time: noon.Add(-time.Duration(i) * time.Hour), Title: fmt.Sprintf("Fill order %d", 100-i), Agent: "claude-desktop",
-			Status: "completed", Paid: "600 USDC.e", Received: "11,881.188118811881188118 COTI", Transaction: common.Hash{1}, Link: "https://explorer.example/tx/1"})
+			Status: owner.Status{Result: owner.Succeeded, Label: "Completed"}, Paid: legs("USDC.e", "600"), Received: legs("COTI", "11881.188118811881188118"), Transaction: common.Hash{1}, Link: "https://explorer.example/tx/1"})
 	}
 	for i := range int64(30) {
 		d.days = append(d.days, owner.Day{Date: noon.AddDate(0, 0, int(i)-29), Traded: big.NewRat(i*i*37%11*310, 1), Profit: big.NewRat((i*i*37%11)*(i*7%13-4)*130, 100)})
@@ -101,9 +107,9 @@ func troubledWallet() signerData {
 	d.failure = errors.New("the node did not answer in time")
 	d.keychain = "no Secret Service is running on this desktop"
 	d.Attention = []owner.Activity{
-		{OperationID: "op1", Time: noon, Title: "Sell 600 USDC.e for COTI", Agent: "cursor", Status: "pending", Detail: "The transaction has waited 12 minutes.",
+		{OperationID: "op1", Time: noon, Title: "Sell 600 USDC.e for COTI", Agent: "cursor", Status: owner.Status{Label: "Confirming"}, Detail: "The transaction has waited 12 minutes.",
 			Transaction: common.Hash{2}, Remedies: []owner.Remedy{owner.Recheck, owner.SpeedUp, owner.CancelTransaction}},
-		{OperationID: "op2", Time: noon, Title: "Create an order", Status: "failed", Detail: "An allowance of 600 USDC.e is left.", Remedies: []owner.Remedy{owner.ClearAllowance}},
+		{OperationID: "op2", Time: noon, Title: "Create an order", Status: owner.Status{Result: owner.Failed, Label: "Failed"}, Detail: "An allowance of 600 USDC.e is left.", Remedies: []owner.Remedy{owner.ClearAllowance}},
 	}
 	return d
 }
@@ -116,7 +122,8 @@ func wordyWallet() signerData {
 	d.Policies[0].Budgets[0] = owner.Budget{Label: longText, Text: "123,456,789,012.123456789012345678 of 999,999,999,999,999 p.gCOTI", UsedPermille: 1}
 	d.holdings.Balances[0] = balance("COTI", "123456789012345678901234.123456789012345678", 617283945061728)
 	d.holdings.Orders[0].Summary, d.holdings.Orders[0].Detail = longText, longText
-	d.history[0].Title, d.history[0].Agent, d.history[0].Detail, d.history[0].Status = longText, hostileName, longText, "needs_reprepare"
+	d.history[0].Title, d.history[0].Agent, d.history[0].Detail, d.history[0].Status = longText, hostileName, longText, owner.Status{Result: owner.Abandoned, Label: "Out of date"}
+	d.history[0].Received = append(legs("WETH", "0.25"), action.Leg{Asset: manifest.MustAsset("p.COTI")})
 	d.Settings.RPCURL = "https://node.example/" + strings.Repeat("path/", 30)
 	return d
 }

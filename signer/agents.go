@@ -16,8 +16,6 @@ import (
 	"chainwhisper/signer/store"
 )
 
-const maxAgentName = 48
-
 // caller is an agent at the socket. Its name is its own claim, and never "", which is the owner.
 type caller struct {
 	signer        *Signer
@@ -26,7 +24,7 @@ type caller struct {
 }
 
 func newCaller(signer *Signer, name string, peer socket.Peer) caller {
-	c := caller{signer: signer, name: cmp.Or(owner.Plain(name, maxAgentName), "unnamed client")}
+	c := caller{signer: signer, name: cmp.Or(owner.AgentName(name), "unnamed client")}
 	c.process = fmt.Sprintf("%s (pid %d), started by %s", processName(peer.Name), peer.PID, processName(peer.ParentName))
 	signer.presence.note(c)
 	return c

@@ -161,7 +161,7 @@ func (c caller) openPanel(context.Context, api.NoArguments) (api.Panel, error) {
 func (s *Signer) overview() api.Overview {
 	state := s.State()
 	overview := api.Overview{
-		Version: version.Number, Network: state.Network, Simulated: state.Simulated, Wallet: walletOf(state), Mode: state.Mode(),
+		Version: version.Number, Network: state.Network, Simulated: state.Simulated, Wallet: walletOf(state), Mode: string(state.Mode()),
 		Problem: state.Problem, Paused: state.Paused, Stopped: state.Stopped, PrivacyReady: state.PrivacyReady, Waiting: state.Waiting,
 		Agents: []string{}, Policies: []api.PolicyOverview{},
 	}

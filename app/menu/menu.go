@@ -3,7 +3,6 @@ package menu
 
 import (
 	"context"
-	"fmt"
 
 	"chainwhisper/signer/owner"
 )
@@ -11,7 +10,7 @@ import (
 // Menu is the tray's icon and its items.
 type Menu struct {
 	// Mode picks the icon.
-	Mode    string
+	Mode    owner.Mode
 	Tooltip string
 	Items   []Item
 }
@@ -53,10 +52,8 @@ func Status(s owner.State) string {
 		return "Locked"
 	case s.Paused || active == 0 && len(s.Policies) > 0:
 		return "Autonomy paused"
-	case active == 1:
-		return "1 policy active"
-	case active > 1:
-		return fmt.Sprintf("%d policies active", active)
+	case active > 0:
+		return owner.CountOf(active, "policy", "policies") + " active"
 	}
 	return "Manual approval"
 }
@@ -85,10 +82,6 @@ func For(s owner.State, paper bool, c Commands) Menu {
 	if s.Simulated {
 		status += " (SIMULATED)"
 	}
-	waiting := fmt.Sprintf("Review %d waiting requests", s.Waiting)
-	if s.Waiting == 1 {
-		waiting = "Review 1 waiting request"
-	}
 	var revocations []Item
 	for _, policy := range s.Policies {
 		revocations = append(revocations, Item{
@@ -100,7 +93,7 @@ func For(s owner.State, paper bool, c Commands) Menu {
 	ready := s.Phase == owner.Ready
 	return Menu{Mode: s.Mode(), Tooltip: "ChainWhisper: " + status, Items: []Item{
 		{Key: "status", Label: status, Disabled: true},
-		{Key: "review", Label: waiting, Hidden: s.Waiting == 0, Do: c.Review},
+		{Key: "review", Label: "Review " + owner.Count(s.Waiting, "waiting request"), Hidden: s.Waiting == 0, Do: c.Review},
 		{Key: "open", Label: "Open ChainWhisper", Do: c.Open},
 		{},
 		{Key: "pause", Label: "Pause autonomy", Disabled: s.Paused, Do: run(pause)},

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/url"
 	"slices"
-	"strings"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
@@ -138,9 +137,9 @@ func (p *Panel) activityCard(heading string, activities []owner.Activity) []fyne
 		if a.Agent != "" {
 			when += ", agent " + agentName(a.Agent)
 		}
-		head := line(a.Title, statusWord(a.Status)+", "+when)
-		head.Objects = slices.Insert(head.Objects, 0, statusIcon(a.Status))
-		if a.Paid != "" || a.Received != "" {
+		head := line(a.Title, a.Status.Label+", "+when)
+		head.Objects = slices.Insert(head.Objects, 0, statusIcon(a.Status.Result))
+		if len(a.Paid)+len(a.Received) > 0 {
 			flows := ui.Column(1, sums.flow("+", a.Received, ui.Good), sums.flow("-", a.Paid, ui.Ink))
 			head.Add(ui.Fixed(150, 0, flows))
 		}
@@ -162,12 +161,6 @@ func (p *Panel) activityCard(heading string, activities []owner.Activity) []fyne
 // indented lines an object up with the text beside a row's icon.
 func indented(object fyne.CanvasObject) fyne.CanvasObject {
 	return ui.Row(8, ui.Fixed(theme.IconInlineSize(), 1, ui.Stack()), ui.Fill(object))
-}
-
-func (s *sums) flow(sign, sum string, tone ui.Tone) fyne.CanvasObject {
-	part := s.add(ui.Body(sign+strings.ReplaceAll(sum, " and ", "\n"+sign)).Right(), tone)
-	ui.ShowIf(sum != "", part)
-	return part
 }
 
 // remedyNews answers the remedies after which an operation's row may look just as it did.
@@ -201,32 +194,13 @@ func (p *Panel) transactionButton(a owner.Activity) *ui.Button {
 	return nil
 }
 
-// plainStatuses replaces the statuses that only a programmer would follow.
-var plainStatuses = map[string]string{
-	"needs_confirmation":  "Waiting for you",
-	"broadcasting":        "Sending",
-	"uncertain":           "Outcome unknown",
-	"needs_reprepare":     "Out of date",
-	"needs_private_input": "Needed private amounts",
-	"needs_setup":         "Needed private trading",
-}
-
-// statusWord writes a status for a person.
-func statusWord(status string) string {
-	if plain, ok := plainStatuses[status]; ok {
-		return plain
-	}
-	words := strings.NewReplacer("_", " ", "-", " ").Replace(owner.Plain(status, 24))
-	return strings.TrimSuffix(owner.Sentence(words), ".")
-}
-
-func statusIcon(status string) fyne.CanvasObject {
-	switch strings.ToLower(status) {
-	case "completed", "filled", "confirmed":
+func statusIcon(result owner.Result) fyne.CanvasObject {
+	switch result {
+	case owner.Succeeded:
 		return ui.Icon(theme.ConfirmIcon(), ui.Good)
-	case "failed", "denied", "reverted":
+	case owner.Failed:
 		return ui.Icon(theme.ErrorIcon(), ui.Bad)
-	case "declined", "discarded", "cancelled", "expired", "needs_reprepare", "needs_private_input", "needs_setup":
+	case owner.Abandoned:
 		return ui.Icon(theme.CancelIcon(), ui.Muted)
 	}
 	return ui.Icon(theme.HistoryIcon(), ui.Caution)

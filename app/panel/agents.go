@@ -32,7 +32,7 @@ func (p *Panel) agentList(agents []owner.Agent) []fyne.CanvasObject {
 		if agent.Allowed {
 			control = p.action("Cut off", func(_ context.Context, c owner.Controls) error { return c.CutOff(agent.Name) })
 		}
-		rows = append(rows, line(owner.Plain(agent.Name, nameLimit), owner.Plain(agent.Process, 160), presence, control))
+		rows = append(rows, line(owner.AgentName(agent.Name), owner.Plain(agent.Process, 160), presence, control))
 	}
 	return ui.Parts(ui.Card(ui.Divided(rows...)), ui.Inset(4, 0, ui.Small(
 		"Cutting an agent off declines what it has waiting and revokes its policies. An agent gives its own name: "+

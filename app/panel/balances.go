@@ -9,6 +9,7 @@ import (
 	"fyne.io/fyne/v2"
 
 	"chainwhisper/app/ui"
+	"chainwhisper/runtime/amount"
 	"chainwhisper/signer/owner"
 )
 
@@ -73,10 +74,11 @@ func balanceRow(balance owner.Balance, stale bool, sums *sums) fyne.CanvasObject
 	if stale {
 		tone = ui.Muted
 	}
+	figure := sums.add(ui.Strong("").Right(), tone, amount.Glance(balance.Asset.Whole(balance.Amount)), amount.Group(balance.Asset.Format(balance.Amount)))
 	private := ui.Badge("private", ui.Accent)
 	ui.ShowIf(balance.Asset.IsPrivate(), private)
 	return ui.Row(8, ui.Strong(balance.Asset.Symbol).OneLine(), private,
-		ui.Fill(sums.add(ui.Strong(balance.Asset.Format(balance.Amount)).Right(), tone)), ui.Fixed(150, 0, ui.Quiet(value).Right()))
+		ui.Fill(figure), ui.Fixed(150, 0, ui.Quiet(value).Right()))
 }
 
 // total adds the balances up in dollars, and says what that leaves out.
@@ -95,10 +97,10 @@ func total(h owner.Holdings) (value, note string) {
 	}
 	var left []string
 	if missing > 0 {
-		left = append(left, count(missing, "asset", "assets")+" that cannot be read or priced")
+		left = append(left, owner.Count(missing, "asset")+" that cannot be read or priced")
 	}
 	if len(h.Orders) > 0 {
-		left = append(left, "what is in "+count(len(h.Orders), "open order", "open orders"))
+		left = append(left, "what is in "+owner.Count(len(h.Orders), "open order"))
 	}
 	if left != nil {
 		note = "Leaves out " + strings.Join(left, ", and ") + "."

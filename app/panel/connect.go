@@ -117,7 +117,7 @@ func (p *Panel) clientChange(title, apply string, change connect.Change, back fu
 	for _, step := range change.Steps {
 		command := ui.Code("")
 		command.Say(step.Command, ui.Muted)
-		rows = append(rows, ui.Column(4, ui.Strong(statusWord(string(step.Action))+" the server “"+step.Server+"”"), command))
+		rows = append(rows, ui.Column(4, ui.Strong(owner.Capitalised(string(step.Action))+" the server “"+step.Server+"”"), command))
 	}
 	s := p.newStep(title, "Only these entries change. A copy of the file as it is now is kept beside it.", apply,
 		ui.Card(ui.Labelled("File", ui.Code(shortPath(change.Client.File))), ui.Line(), ui.Divided(rows...))).backTo(back)

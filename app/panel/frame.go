@@ -2,7 +2,6 @@ package panel
 
 import (
 	"context"
-	"fmt"
 	"math/big"
 	"slices"
 	"strings"
@@ -16,9 +15,6 @@ import (
 	"chainwhisper/runtime/amount"
 	"chainwhisper/signer/owner"
 )
-
-// nameLimit is the most of an agent's name that is shown.
-const nameLimit = 48
 
 // tabScreen is a page beside the sidebar, under its name and its buttons.
 func (p *Panel) tabScreen(tab string, buttons []fyne.CanvasObject, parts ...fyne.CanvasObject) *screen {
@@ -178,14 +174,7 @@ func moment(t time.Time) string {
 	return t.Local().Format("2 Jan, 15:04")
 }
 
-func count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
-}
-
-func agentName(name string) string { return "“" + owner.Plain(name, nameLimit) + "”" }
+func agentName(name string) string { return "“" + owner.AgentName(name) + "”" }
 
 // keychainReader asks why no keychain can be used, if that is so. It asks once, as a locked
 // keychain may prompt the owner each time.

@@ -29,7 +29,7 @@ func (p *Panel) newPolicy() *screen {
 	var agents, labels []string
 	for _, agent := range p.state.Agents {
 		if agent.Allowed {
-			agents, labels = append(agents, agent.Name), append(labels, owner.Plain(agent.Name, 64))
+			agents, labels = append(agents, agent.Name), append(labels, owner.AgentName(agent.Name))
 		}
 	}
 	if agents == nil {

@@ -51,7 +51,7 @@ func (p *Panel) orderList(v ordersView) []fyne.CanvasObject {
 			label = "Reclaim…"
 		}
 		cancel := p.action(label, func(ctx context.Context, c owner.Controls) error { return c.CancelOrder(ctx, o.ID) })
-		rows = append(rows, line(o.Summary, o.Detail+" ("+o.ID.Short()+")", ui.Badge(statusWord(string(o.Status)), tone), p.shareButton(o.ID), ui.Fixed(100, 0, cancel)))
+		rows = append(rows, line(o.Summary, o.Detail+" ("+o.ID.Short()+")", ui.Badge(owner.Capitalised(string(o.Status)), tone), p.shareButton(o.ID), ui.Fixed(100, 0, cancel)))
 	}
 	return ui.Parts(ui.Card(ui.Divided(rows...)))
 }

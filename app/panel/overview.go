@@ -109,7 +109,7 @@ func (p *Panel) waitingCard(waiting []waitingRequest) []fyne.CanvasObject {
 		}
 		rows = append(rows, line(request.title, asker, ui.NewButton("Review", func() { p.actions.Review(request.id) }).Primary()))
 	}
-	return ui.Parts(listCard(count(len(waiting), "request waits for you", "requests wait for you"), rows...))
+	return ui.Parts(listCard(owner.CountOf(len(waiting), "request waits for you", "requests wait for you"), rows...))
 }
 
 type walletView struct {

@@ -28,7 +28,7 @@ type sidebar struct {
 	panel                      *Panel
 	root                       *fyne.Container
 	tabs                       []*ui.Button
-	mode                       *ui.Live[string]
+	mode                       *ui.Live[owner.Mode]
 	status                     *ui.Text
 	pause, resume, stop, clear *ui.Button
 }
@@ -57,10 +57,10 @@ func newSidebar(p *Panel) *sidebar {
 	add(settingsTab, theme.SettingsIcon(), p.settings)
 
 	// Fyne keeps a discarded picture for a while, and the mode changes twice with each request.
-	pictures := map[string]fyne.CanvasObject{}
-	s.mode = ui.NewLive(func(mode string) []fyne.CanvasObject {
+	pictures := map[owner.Mode]fyne.CanvasObject{}
+	s.mode = ui.NewLive(func(mode owner.Mode) []fyne.CanvasObject {
 		if pictures[mode] == nil {
-			pictures[mode] = ui.Picture(fyne.NewStaticResource(mode+".png", icons.Tray(mode)), 22)
+			pictures[mode] = ui.Picture(fyne.NewStaticResource(string(mode)+".png", icons.Tray(string(mode))), 22)
 		}
 		return ui.Parts(pictures[mode])
 	})
@@ -88,8 +88,8 @@ func (s *sidebar) update() {
 	state := s.panel.state
 	s.mode.Set(state.Mode())
 	status := menu.Status(state)
-	if state.Mode() == "waiting" {
-		status = count(state.Waiting, "request waits", "requests wait")
+	if state.Mode() == owner.ModeWaiting {
+		status = owner.CountOf(state.Waiting, "request waits", "requests wait")
 	}
 	s.status.Set(status, ui.Ink)
 	ui.ShowIf(!state.Paused && !state.Stopped, s.pause)

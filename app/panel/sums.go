@@ -1,14 +1,10 @@
 package panel
 
 import (
-	"math/big"
-	"regexp"
-	"strings"
-	"sync"
-
 	"fyne.io/fyne/v2"
 
 	"chainwhisper/app/ui"
+	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/amount"
 )
 
@@ -24,19 +20,25 @@ type sum struct {
 	short, exact string
 }
 
-var decimals = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b\d(,?\d)*(\.\d+)?\b`) })
-
-// add takes a text whose numbers are exact.
-func (s *sums) add(text *ui.Text, tone ui.Tone) *ui.Text {
-	rewrite := func(write func(decimal string) string) string {
-		return decimals().ReplaceAllStringFunc(text.String(), func(number string) string { return write(strings.ReplaceAll(number, ",", "")) })
-	}
-	short := rewrite(func(decimal string) string {
-		value, _ := new(big.Rat).SetString(decimal)
-		return amount.Glance(value)
-	})
-	s.texts = append(s.texts, sum{text, tone, short, rewrite(amount.Group)})
+// add has text show an amount in whichever form the owner wants.
+func (s *sums) add(text *ui.Text, tone ui.Tone, short, exact string) *ui.Text {
+	s.texts = append(s.texts, sum{text, tone, short, exact})
 	return text
+}
+
+// flow shows what arrived or left, with a line for each asset.
+func (s *sums) flow(sign string, legs []action.Leg, tone ui.Tone) fyne.CanvasObject {
+	lines := ui.Column(0)
+	for _, leg := range legs {
+		short := "an unknown amount of " + leg.Asset.Symbol
+		exact := short
+		if leg.Amount != nil {
+			short, exact = leg.Asset.Glance(leg.Amount), amount.Group(leg.Asset.Format(leg.Amount))+" "+leg.Asset.Symbol
+		}
+		lines.Add(s.add(ui.Body("").Right(), tone, sign+short, sign+exact))
+	}
+	ui.ShowIf(len(legs) > 0, lines)
+	return lines
 }
 
 // header returns the card's heading, with a switch if any of the amounts has been shortened.
@@ -45,9 +47,17 @@ func (s *sums) header(heading string) fyne.CanvasObject {
 	toggle := ui.NewButton("", nil).Flat()
 	toggle.Hide()
 	show := func(exact bool) {
-		toggle.SetText(map[bool]string{false: "Exact amounts", true: "Short amounts"}[exact])
+		label := "Exact amounts"
+		if exact {
+			label = "Short amounts"
+		}
+		toggle.SetText(label)
 		for _, sum := range s.texts {
-			sum.text.Set(map[bool]string{false: sum.short, true: sum.exact}[exact], sum.tone)
+			shown := sum.short
+			if exact {
+				shown = sum.exact
+			}
+			sum.text.Set(shown, sum.tone)
 			if sum.short != sum.exact {
 				toggle.Show()
 			}

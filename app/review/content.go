@@ -11,9 +11,6 @@ import (
 	"chainwhisper/signer/owner"
 )
 
-// nameLimit is the most of an agent's name that is shown.
-const nameLimit = 48
-
 func gradeBadge(grade owner.Grade) []fyne.CanvasObject {
 	switch grade {
 	case owner.Danger:
@@ -27,7 +24,7 @@ func gradeBadge(grade owner.Grade) []fyne.CanvasObject {
 func head(title, agent string) []fyne.CanvasObject {
 	asker := ui.Parts(ui.Fill(ui.Quiet("You started this in the app")))
 	if agent != "" {
-		asker = ui.Parts(ui.Quiet("Asked by the agent named").OneLine(), ui.Fill(ui.Strong(owner.Plain(agent, nameLimit))))
+		asker = ui.Parts(ui.Quiet("Asked by the agent named").OneLine(), ui.Fill(ui.Strong(owner.AgentName(agent))))
 	}
 	return ui.Parts(ui.Column(2, ui.Title(title), ui.Columns(5, asker...)))
 }

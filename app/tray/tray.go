@@ -11,6 +11,7 @@ import (
 	"fyne.io/systray"
 
 	"chainwhisper/app/menu"
+	"chainwhisper/signer/owner"
 )
 
 // Tray is the app's one tray icon.
@@ -18,9 +19,10 @@ type Tray struct {
 	// Start and End must be called on the main thread, as the app's loop starts and stops.
 	Start, End func()
 
-	next          chan menu.Menu
-	mode, tooltip string
-	top           level
+	next    chan menu.Menu
+	mode    owner.Mode
+	tooltip string
+	top     level
 }
 
 // New prepares the icon. On a desktop that can have none, Start and End do nothing.
@@ -62,7 +64,7 @@ func (t *Tray) onReady() {
 
 func (t *Tray) draw(m menu.Menu) {
 	if m.Mode != t.mode {
-		systray.SetIcon(icon(m.Mode))
+		systray.SetIcon(icon(string(m.Mode)))
 	}
 	if m.Tooltip != t.tooltip {
 		systray.SetTooltip(m.Tooltip)

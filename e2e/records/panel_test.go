@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"chainwhisper/internal/testkit/chaintest"
+	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/sandbox/control"
 	"chainwhisper/signer/owner"
@@ -83,14 +84,20 @@ func TestHistoryShowsEachTradeOnce(t *testing.T) {
 	r.other.Fill(hidden, "4 p.USDC.e")
 
 	page, next, err := r.signer.History(t.Context(), "")
+	exact := func(legs []action.Leg) (text string) {
+		for _, leg := range legs {
+			text += leg.Asset.Exact(leg.Amount)
+		}
+		return text
+	}
 	var lines []string
 	for _, a := range page {
-		lines = append(lines, fmt.Sprintf("%s|%s|%s|%s", a.Status, a.Agent, a.Paid, a.Received))
+		lines = append(lines, fmt.Sprintf("%s|%s|%s|%s", a.Status.Label, a.Agent, exact(a.Paid), exact(a.Received)))
 	}
 	slices.Sort(lines)
 	if want := []string{
-		"completed|tester|100 USDC.e|2000 COTI", "completed|tester|1000 COTI|", "completed|tester|1000 p.COTI|", "completed|||",
-		"filled||100 p.COTI|4 p.USDC.e", "filled||500 COTI|30 USDC.e",
+		"Completed|tester|100 USDC.e|2000 COTI", "Completed|tester|1000 COTI|", "Completed|tester|1000 p.COTI|", "Completed|||",
+		"Filled||100 p.COTI|4 p.USDC.e", "Filled||500 COTI|30 USDC.e",
 	}; err != nil || next != "" || !slices.Equal(lines, want) {
 		t.Errorf("%q, next %q, %v", lines, next, err)
 	}

@@ -244,7 +244,7 @@ func (r *rig) stuck(in action.Intent) (operationID string) {
 // awaitPool returns once the node has taken the newest bytes that the signer signed.
 func (r *rig) awaitPool() {
 	changes := r.signer.Watch(r.t.Context())
-	for !slices.ContainsFunc(r.signer.State().Attention, func(a owner.Activity) bool { return a.Status == "confirming" }) {
+	for !slices.ContainsFunc(r.signer.State().Attention, func(a owner.Activity) bool { return a.Status.Label == "Confirming" }) {
 		select {
 		case <-changes:
 		case <-time.After(time.Minute):

@@ -16,8 +16,6 @@ import (
 	"chainwhisper/signer/store"
 )
 
-const maxAgentName = 64
-
 // line is one line of history before it is worded. Exactly one of op and fill is set.
 type line struct {
 	op   *runner.Operation
@@ -43,29 +41,16 @@ func (l line) activity(m *manifest.Manifest) (a owner.Activity) {
 	} else {
 		a = describeFill(l.fill)
 	}
-	paid, received := l.flows()
-	a.Paid, a.Received = exact(paid), exact(received)
+	a.Paid, a.Received = l.flows()
 	if a.Transaction != (common.Hash{}) {
 		a.Link = m.TransactionLink(a.Transaction)
 	}
 	return a
 }
 
-func exact(legs []action.Leg) string {
-	var amounts []string
-	for _, leg := range legs {
-		if leg.Amount == nil {
-			amounts = append(amounts, "an unknown amount of "+leg.Asset.Symbol)
-		} else {
-			amounts = append(amounts, leg.Asset.Exact(leg.Amount))
-		}
-	}
-	return strings.Join(amounts, " and ")
-}
-
 func describeFill(f *ledger.Fill) owner.Activity {
 	a := owner.Activity{
-		Time: f.Time, Status: "filled", Transaction: f.Transaction,
+		Time: f.Time, Status: owner.Status{Result: owner.Succeeded, Label: "Filled"}, Transaction: f.Transaction,
 		Title:  fmt.Sprintf("Sold %s for %s", f.Paid.Asset, f.Received.Asset),
 		Detail: fmt.Sprintf("This wallet filled %s outside this app.", f.Order.Short()),
 	}
@@ -75,21 +60,40 @@ func describeFill(f *ledger.Fill) owner.Activity {
 	return a
 }
 
-// awaited says what an unfinished operation waits for.
-var awaited = map[runner.Status]string{
-	runner.Queued:            "It is being checked against the chain.",
-	runner.NeedsConfirmation: "It waits for your answer.",
-	runner.Signing:           "It is checking the chain before the next signature.",
-	runner.Broadcasting:      "Its transaction is being sent.",
-	runner.Confirming:        "Its transaction waits to be mined.",
-	runner.Uncertain:         "The node has not confirmed that it has the transaction, so it is being sent again.",
+// describeStatus words a status, and says what an unfinished operation waits for.
+func describeStatus(status runner.Status) (shown owner.Status, awaited string) {
+	switch status {
+	case runner.Queued:
+		return owner.Status{Label: "Queued"}, "It is being checked against the chain."
+	case runner.NeedsConfirmation:
+		return owner.Status{Label: "Waiting for you"}, "It waits for your answer."
+	case runner.Signing:
+		return owner.Status{Label: "Signing"}, "It is checking the chain before the next signature."
+	case runner.Broadcasting:
+		return owner.Status{Label: "Sending"}, "Its transaction is being sent."
+	case runner.Confirming:
+		return owner.Status{Label: "Confirming"}, "Its transaction waits to be mined."
+	case runner.Uncertain:
+		return owner.Status{Label: "Outcome unknown"}, "The node has not confirmed that it has the transaction, so it is being sent again."
+	case runner.Completed:
+		return owner.Status{Result: owner.Succeeded, Label: "Completed"}, ""
+	case runner.Declined:
+		return owner.Status{Result: owner.Abandoned, Label: "Declined"}, ""
+	case runner.NeedsReprepare:
+		return owner.Status{Result: owner.Abandoned, Label: "Out of date"}, ""
+	case runner.NeedsSetup:
+		return owner.Status{Result: owner.Abandoned, Label: "Needed private trading"}, ""
+	case runner.NeedsPrivateInput:
+		return owner.Status{Result: owner.Abandoned, Label: "Needed private amounts"}, ""
+	case runner.Failed:
+		return owner.Status{Result: owner.Failed, Label: "Failed"}, ""
+	}
+	return owner.Status{Label: string(status)}, ""
 }
 
 func describeOperation(op *runner.Operation) owner.Activity {
-	a := owner.Activity{
-		OperationID: op.ID, Time: line{op: op}.time(), Title: op.Summary, Agent: owner.Plain(op.Agent, maxAgentName),
-		Status: string(op.Status), Detail: awaited[op.Status],
-	}
+	a := owner.Activity{OperationID: op.ID, Time: line{op: op}.time(), Title: op.Summary, Agent: owner.AgentName(op.Agent)}
+	a.Status, a.Detail = describeStatus(op.Status)
 	if n := len(op.Transactions); n > 0 {
 		a.Transaction = op.Transactions[n-1].Hash()
 	}

@@ -61,16 +61,19 @@ func (d *Dashboard) ExportCSV(ctx context.Context, w io.Writer) error {
 // rows gives a line one row, and one more for each further asset, so that the columns add up.
 func (l line) rows(m *manifest.Manifest) (rows [][]string) {
 	a := l.activity(m)
-	paid, received := l.flows()
+	status := "filled"
+	if l.op != nil {
+		status = string(l.op.Status)
+	}
 	gas, fee := l.costs()
 	transaction := ""
 	if a.Transaction != (common.Hash{}) {
 		transaction = a.Transaction.Hex()
 	}
-	for i := range max(1, len(paid), len(received)) {
+	for i := range max(1, len(a.Paid), len(a.Received)) {
 		rows = append(rows, slices.Concat(
-			[]string{a.Time.UTC().Format(time.DateTime), m.Name, text(a.Title), a.Status, outsideText(a.Agent)},
-			legCells(paid, i), legCells(received, i),
+			[]string{a.Time.UTC().Format(time.DateTime), m.Name, text(a.Title), status, outsideText(a.Agent)},
+			legCells(a.Paid, i), legCells(a.Received, i),
 			[]string{gas, fee, transaction, text(a.OperationID), text(a.Detail)},
 		))
 		gas, fee = "", ""

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
 )
@@ -52,21 +53,34 @@ type State struct {
 	Settings  Settings
 }
 
-// Mode is the one word for the tray icon: locked, stopped, waiting, paused, autonomous or manual.
-func (s State) Mode() string {
+// Mode is the state in one word, which picks the tray's icon.
+type Mode string
+
+// The modes.
+const (
+	ModeStopped    Mode = "stopped"
+	ModeLocked     Mode = "locked"
+	ModeWaiting    Mode = "waiting"
+	ModePaused     Mode = "paused"
+	ModeAutonomous Mode = "autonomous"
+	ModeManual     Mode = "manual"
+)
+
+// Mode returns the most pressing of the modes that apply.
+func (s State) Mode() Mode {
 	switch {
 	case s.Stopped:
-		return "stopped"
+		return ModeStopped
 	case s.Phase != Ready:
-		return "locked"
+		return ModeLocked
 	case s.Waiting > 0:
-		return "waiting"
+		return ModeWaiting
 	case s.Paused:
-		return "paused"
+		return ModePaused
 	case len(s.Policies) > 0:
-		return "autonomous"
+		return ModeAutonomous
 	}
-	return "manual"
+	return ModeManual
 }
 
 // Settings are the owner's choices for one wallet.
@@ -152,9 +166,9 @@ type Activity struct {
 	Time        time.Time
 	Title       string
 	Agent       string
-	Status      string
-	// Paid and Received are exact amounts with their symbols, or "".
-	Paid, Received string
+	Status      Status
+	// Paid and Received have one leg for each asset.
+	Paid, Received []action.Leg
 	// Detail is a sentence on what went wrong or what is awaited, or "".
 	Detail      string
 	Transaction common.Hash
@@ -162,6 +176,25 @@ type Activity struct {
 	Link     string
 	Remedies []Remedy
 }
+
+// Status is where an activity stands.
+type Status struct {
+	Result Result
+	// Label is a word or two for a person, such as "Waiting for you".
+	Label string
+}
+
+// Result is how an activity has ended, if it has.
+type Result int
+
+// The results.
+const (
+	UnderWay Result = iota
+	Succeeded
+	Failed
+	// Abandoned means that it was declined, or could not go on as it was prepared.
+	Abandoned
+)
 
 // Remedy is something that the owner can do about an operation. Its value is the button's text.
 type Remedy string

@@ -26,9 +26,34 @@ func Sentence(clause string) string {
 }
 
 // Count writes a number with a noun whose plural adds an s.
-func Count[N ~int | ~int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
+func Count[N ~int | ~int64](n N, noun string) string { return CountOf(n, noun, noun+"s") }
+
+// CountOf writes a number with the words that agree with it.
+func CountOf[N ~int | ~int64](n N, one, many string) string {
+	if n == 1 {
+		return "1 " + one
 	}
-	return strconv.FormatInt(int64(n), 10) + " " + noun
+	return strconv.FormatInt(int64(n), 10) + " " + many
+}
+
+// AgentName makes an agent's own name for itself safe to show and to store.
+func AgentName(name string) string { return Plain(name, 48) }
+
+// Plain makes outside text safe to show: one line of at most limit characters, with no
+// control, invisible or direction-changing ones.
+func Plain(text string, limit int) string {
+	text = strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case !unicode.IsPrint(r) || r == unicode.ReplacementChar:
+			return -1
+		}
+		return r
+	}, text)
+	runes := []rune(strings.Join(strings.Fields(text), " "))
+	if len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return string(runes)
 }

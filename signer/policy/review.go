@@ -20,10 +20,7 @@ import (
 	"chainwhisper/signer/review"
 )
 
-const (
-	maxAgentName = 60
-	timeLayout   = "Mon 2 Jan 2006 15:04 MST"
-)
+const timeLayout = "Mon 2 Jan 2006 15:04 MST"
 
 // Content words the draft for the owner.
 func (d Draft) Content() owner.Content {
@@ -68,7 +65,7 @@ func (t Terms) assets() []*manifest.Asset {
 func (t Terms) headline(m market) []owner.Row {
 	now := m.now
 	when := fmt.Sprintf("%s (%s)", t.ExpiresAt.In(now.Location()).Format(timeLayout), spanText(t.ExpiresAt.Sub(t.StartsAt)))
-	rows := []owner.Row{{Label: "Agent", Value: owner.Plain(t.Agent, maxAgentName)}}
+	rows := []owner.Row{{Label: "Agent", Value: owner.AgentName(t.Agent)}}
 	if t.StartsAt.After(now) {
 		rows = append(rows, owner.Row{Label: "Starts", Value: t.StartsAt.In(now.Location()).Format(timeLayout)})
 	}

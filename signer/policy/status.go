@@ -189,7 +189,7 @@ func Panel(tx *store.Tx, now time.Time, paused bool) ([]owner.Policy, error) {
 			return nil, err
 		}
 		shown = append(shown, owner.Policy{
-			ID: p.ID, Agent: owner.Plain(p.Terms.Agent, maxAgentName), Summary: p.Terms.Summary(),
+			ID: p.ID, Agent: owner.AgentName(p.Terms.Agent), Summary: p.Terms.Summary(),
 			Paused: paused || p.State == Paused, ExpiresAt: p.Terms.ExpiresAt, Budgets: p.budgets(u),
 		})
 	}
