@@ -69,7 +69,7 @@ func (s *session) reportResults(op *runner.Operation, r *api.Operation) {
 		r.Parts = append(r.Parts, s.reportPart(op.Parts()[i], result))
 		if outcome := result.Outcome; outcome != nil {
 			protocolFees.Add(protocolFees, outcome.Fee)
-			bought, back := arrivals(op.Parts()[i], outcome)
+			bought, back := outcome.Split(op.Parts()[i].Effects)
 			paid, received, returned = action.Sum(paid, outcome.Paid), action.Sum(received, bought), action.Sum(returned, back)
 			if outcome.MessageID != nil {
 				r.MessageID = outcome.MessageID.String()
@@ -99,7 +99,7 @@ func (s *session) reportPart(part action.Part, result runner.Result) api.Result 
 	if result.Outcome == nil {
 		return r
 	}
-	bought, back := arrivals(part, result.Outcome)
+	bought, back := result.Outcome.Split(e)
 	r.Status, r.Paid, r.Received, r.Returned = string(runner.Completed), disclosed(result.Outcome.Paid), disclosed(bought), disclosed(back)
 	if id := result.Outcome.Opened; !id.IsZero() {
 		r.Order = &api.OpenedOrder{Handle: id, Status: string(order.Open), ShareableAppLink: link.Order(s.manifest, id)}
@@ -108,12 +108,6 @@ func (s *session) reportPart(part action.Part, result runner.Result) api.Result 
 		r.CanonicalType = order.Describe(e.OrderType, e.Pair[0], e.Pair[1], relation(part))
 	}
 	return r
-}
-
-// arrivals tells what a part bought from the refunds that follow it in the outcome, which are no proceeds.
-func arrivals(part action.Part, outcome *action.Outcome) (bought, back []action.Leg) {
-	n := max(0, len(outcome.Received)-len(part.Effects.Returns))
-	return outcome.Received[:n], outcome.Received[n:]
 }
 
 func relation(part action.Part) order.Relation {

@@ -25,17 +25,33 @@ type Leg struct {
 // Sum adds legs to sums by asset. A sum is unknown, confidential or unverified if any amount in it is.
 func Sum(sums, legs []Leg) []Leg {
 	for _, leg := range legs {
-		i := slices.IndexFunc(sums, func(sum Leg) bool { return sum.Asset.Is(leg.Asset) })
-		if i < 0 {
-			sums = append(sums, leg)
-			continue
-		}
-		sum := Leg{Asset: leg.Asset, Confidential: sums[i].Confidential || leg.Confidential, Unverified: sums[i].Unverified || leg.Unverified}
-		if sums[i].Amount != nil && leg.Amount != nil {
-			sum.Amount = new(big.Int).Add(sums[i].Amount, leg.Amount)
-		}
-		sums[i] = sum
+		sums = leg.addTo(sums, func(sum Leg) bool { return sum.Asset.Is(leg.Asset) })
 	}
+	return sums
+}
+
+// Tally is Sum for a list that is shown: it leaves out zeros, and keeps an unknown amount
+// apart from the known total of its asset.
+func Tally(sums, legs []Leg) []Leg {
+	for _, leg := range legs {
+		if leg.Amount == nil || leg.Amount.Sign() != 0 {
+			sums = leg.addTo(sums, func(sum Leg) bool { return sum.Asset.Is(leg.Asset) && (sum.Amount == nil) == (leg.Amount == nil) })
+		}
+	}
+	return sums
+}
+
+// addTo adds the leg to the first sum that takes it, or else starts another.
+func (l Leg) addTo(sums []Leg, takes func(Leg) bool) []Leg {
+	i := slices.IndexFunc(sums, takes)
+	if i < 0 {
+		return append(sums, l)
+	}
+	sum := Leg{Asset: l.Asset, Confidential: sums[i].Confidential || l.Confidential, Unverified: sums[i].Unverified || l.Unverified}
+	if sums[i].Amount != nil && l.Amount != nil {
+		sum.Amount = new(big.Int).Add(sums[i].Amount, l.Amount)
+	}
+	sums[i] = sum
 	return sums
 }
 
@@ -127,7 +143,8 @@ type Route struct {
 
 // Outcome is what a part really did, read from its last receipt.
 type Outcome struct {
-	Paid     []Leg    `json:"paid,omitempty"`
+	Paid []Leg `json:"paid,omitempty"`
+	// Received lists proceeds and then refunds, as operations and receipts store them. See Split.
 	Received []Leg    `json:"received,omitempty"`
 	Fee      *big.Int `json:"fee"`
 	// Opened is the order that the part opened.
@@ -138,20 +155,10 @@ type Outcome struct {
 	Shortfall string `json:"shortfall,omitempty"`
 }
 
-// Tally is Sum for a list that is shown: it leaves out zeros, and keeps an unknown amount
-// apart from the known total of its asset.
-func Tally(totals, legs []Leg) []Leg {
-	for _, leg := range legs {
-		i := slices.IndexFunc(totals, func(t Leg) bool { return t.Asset.Is(leg.Asset) && (t.Amount == nil) == (leg.Amount == nil) })
-		switch {
-		case leg.Amount != nil && leg.Amount.Sign() == 0:
-		case i < 0:
-			totals = append(totals, leg)
-		case leg.Amount != nil:
-			totals[i].Amount = new(big.Int).Add(totals[i].Amount, leg.Amount)
-		}
-	}
-	return totals
+// Split tells what a part with these effects bought from what came back from our own orders.
+func (o Outcome) Split(e Effects) (bought, returned []Leg) {
+	n := max(0, len(o.Received)-len(e.Returns))
+	return o.Received[:n:n], o.Received[n:]
 }
 
 // OnlyExits reports whether every part is an exit.
