@@ -45,13 +45,12 @@ linters:
           files: ["${base-path}/signer/**", "${base-path}/cmd/chainwhisper-coti-signer/**"]
           deny:
             - {pkg: chainwhisper/planner, desc: the signer trusts nothing of the planner's}
-            - {pkg: chainwhisper/sandbox, desc: the signer has no sandbox branch}
         below-the-app:
           files: ["${base-path}/runtime/**", "${base-path}/planner/**", "${base-path}/signer/**"]
           deny:
             - {pkg: chainwhisper/app, desc: the app is the top layer}
         no-sandbox:
-          files: ["${base-path}/runtime/**", "${base-path}/planner/**", "!$test"]
+          files: ["${base-path}/runtime/**", "${base-path}/planner/**", "${base-path}/signer/**", "${base-path}/cmd/chainwhisper-coti-signer/**", "!$test"]
           deny:
             - {pkg: chainwhisper/sandbox, desc: the sandbox is just another manifest}
         fyne:

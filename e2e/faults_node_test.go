@@ -10,6 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"chainwhisper/internal/testkit"
+	"chainwhisper/internal/testkit/chaintest"
 	"chainwhisper/sandbox/control"
 	"chainwhisper/sandbox/market"
 )
@@ -36,21 +37,21 @@ func TestEveryReadAndWriteWorksOnALimitedNode(t *testing.T) {
 
 func TestEveryReadAndWriteWorksWithoutOldState(t *testing.T) {
 	t.Parallel()
-	l := newLiar(t)
+	l := chaintest.NewLiar(t)
 	testkit.Check(t, market.SeedOrders(l.Chain, 10))
-	l.tell(func(call rpcCall, truth func(rpcCall) rpcAnswer) rpcAnswer {
+	l.Tell(func(call chaintest.Call) chaintest.Answer {
 		if slices.Contains([]string{"eth_call", "eth_getBalance", "eth_getCode"}, call.Method) {
 			const kept = 3
 			var asked, newest hexutil.Uint64
-			block, head := call.Params[len(call.Params)-1], truth(rpcCall{Version: call.Version, ID: call.ID, Method: "eth_blockNumber"})
+			block, head := call.Params[len(call.Params)-1], l.Truth(chaintest.Call{Version: call.Version, ID: call.ID, Method: "eth_blockNumber"})
 			isRecent := json.Unmarshal(block, &asked) == nil && json.Unmarshal(head.Result, &newest) == nil && asked+kept >= newest
 			if !isRecent && string(block) != `"latest"` {
-				return nodeError(-32000, "missing trie node")
+				return chaintest.NodeError(-32000, "missing trie node")
 			}
 		}
-		return truth(call)
+		return l.Truth(call)
 	})
-	trader := testkit.Connect(t, l.url).Join("--owner", "approve")
+	trader := testkit.Connect(t, l.LyingURL).Join("--owner", "approve")
 	doEverything(t, trader, trader.Agent("desk"))
 }
 

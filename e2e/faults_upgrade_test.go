@@ -16,10 +16,10 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"chainwhisper/internal/testkit"
+	"chainwhisper/internal/testkit/chaintest"
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/receipt"
 	"chainwhisper/sandbox/control"
-	"chainwhisper/sandbox/terminal"
 	"chainwhisper/signer/private"
 	"chainwhisper/signer/store"
 	"chainwhisper/signer/wallet"
@@ -67,39 +67,41 @@ func TestEverySavedStateStillOpens(t *testing.T) {
 func openState(t *testing.T, file func(name string) []byte) {
 	var saved savedState
 	testkit.Check(t, json.Unmarshal(file("expected.json"), &saved))
-	l := newLiar(t)
+	l := chaintest.NewLiar(t)
 	var resent atomic.Bool
-	l.lieAbout(sendMethod, func(call rpcCall, _ func(rpcCall) rpcAnswer) rpcAnswer {
-		if transactionIn(t, call).Hash() == saved.PendingHash {
+	l.LieAbout(chaintest.SendMethod, func(call chaintest.Call) chaintest.Answer {
+		if call.Transaction(t).Hash() == saved.PendingHash {
 			resent.Store(true)
 		}
-		return rpcAnswer{Result: encoded(common.Hash{})}
+		return chaintest.Answer{Result: chaintest.Encoded(common.Hash{})}
 	})
-	c := clockedOn(t, testkit.Connect(t, l.url))
-	path, export := storePath(c.home.State, saved.Wallet), filepath.Join(c.home.Folder, "receipts.json")
+	h := testkit.Connect(t, l.LyingURL).NewHosted()
+	path, export := storePath(h.Home.State, saved.Wallet), filepath.Join(h.Home.Folder, "receipts.json")
 	testkit.Check(t, config.MakeDirectory(filepath.Dir(path)))
-	for to, name := range map[string]string{path: "store.db", export: "receipts.json", filepath.Join(c.home.State, wallet.ThrowawayFile): "key"} {
+	for to, name := range map[string]string{path: "store.db", export: "receipts.json", filepath.Join(h.Home.State, wallet.ThrowawayFile): "key"} {
 		testkit.Check(t, os.WriteFile(to, file(name), 0o600))
 	}
-	if verdict, problem, status := c.home.Run(t, "verify", export, "--wallet", saved.Wallet.Hex()); status != 0 {
+	if verdict, problem, status := h.Home.Run(t, "verify", export, "--wallet", saved.Wallet.Hex()); status != 0 {
 		t.Errorf("the saved export gave %s%s", verdict, problem)
 	}
-	wantSecret(t, c.home.State, saved)
+	wantSecret(t, h.Home.State, saved)
 
-	c.jump(time.Until(saved.At))
-	c.start(terminal.Decline)
-	c.agent.Sign("autonomy_status", `{}`).Want("value.globalPaused", "true", "value.policies.0.policy.id", saved.Policy,
+	h.Clock.Jump(time.Until(saved.At))
+	h.Answer(testkit.Decline)
+	h.Start()
+	agent := h.Home.Agent(t, "desk")
+	agent.Sign("autonomy_status", `{}`).Want("value.globalPaused", "true", "value.policies.0.policy.id", saved.Policy,
 		"value.policies.0.policy.limits.cumulativeSpend.0.amount", "250000000", "value.policies.0.remaining.spendByAsset.0.amount", "170000000")
-	c.agent.Sign("signer_status", `{}`).Want("agent.allowed", "true", "aesConfigured", "true")
-	c.agent.Await(saved.Swap).Want("status", "completed", "result.paid.0.amount", "80", "result.received.0.amount", saved.Received, "transactionHashes.1", saved.SwapHash.Hex())
-	c.agent.Await(saved.Unlisted).Want("status", "completed", "result.order.handle", saved.Handle)
-	c.agent.Await(saved.Declined).Want("status", "declined", "errorCode", "CONFIRMATION_DECLINED")
-	c.agent.Await(saved.Waiting).Want("status", "declined", "summary", "Offer COTI for USDT")
-	c.agent.Sign("get_operation", `{"operationId":%q}`, saved.Pending).Want("transactionHashes.0", saved.PendingHash.Hex(), "nextPollingIntervalMs", "1000")
+	agent.Sign("signer_status", `{}`).Want("agent.allowed", "true", "aesConfigured", "true")
+	agent.Await(saved.Swap).Want("status", "completed", "result.paid.0.amount", "80", "result.received.0.amount", saved.Received, "transactionHashes.1", saved.SwapHash.Hex())
+	agent.Await(saved.Unlisted).Want("status", "completed", "result.order.handle", saved.Handle)
+	agent.Await(saved.Declined).Want("status", "declined", "errorCode", "CONFIRMATION_DECLINED")
+	agent.Await(saved.Waiting).Want("status", "declined", "summary", "Offer COTI for USDT")
+	agent.Sign("get_operation", `{"operationId":%q}`, saved.Pending).Want("transactionHashes.0", saved.PendingHash.Hex(), "nextPollingIntervalMs", "1000")
 	testkit.Eventually(t, "the stored bytes to be sent again", resent.Load)
 
 	var log strings.Builder
-	testkit.Check(t, c.signer.ExportReceipts(&log))
+	testkit.Check(t, h.ExportReceipts(&log))
 	if verdict, err := receipt.Verify(t.Context(), strings.NewReader(log.String()), receipt.Options{}); err != nil || !verdict.OK() || !strings.Contains(log.String(), saved.Waiting) {
 		t.Errorf("the old log, continued, gave %+v, %v", verdict, err)
 	}
@@ -142,7 +144,7 @@ func saveState(t *testing.T, path string) {
 	trader.Kill()
 	saved.At = time.Now()
 
-	files := fstest.MapFS{"expected.json": {Data: encoded(saved)}}
+	files := fstest.MapFS{"expected.json": {Data: chaintest.Encoded(saved)}}
 	for name, from := range map[string]string{
 		"store.db": storePath(trader.State, trader.Wallet), "receipts.json": export, "key": filepath.Join(trader.State, wallet.ThrowawayFile),
 	} {

@@ -12,12 +12,12 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/ethereum/go-ethereum/params"
 
 	"chainwhisper/internal/testkit"
+	"chainwhisper/internal/testkit/chaintest"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
@@ -32,24 +32,14 @@ import (
 	"chainwhisper/signer/store"
 )
 
-const (
-	sendMethod    = "eth_sendRawTransaction"
-	receiptMethod = "eth_getTransactionReceipt"
-	runnersName   = "runner"
-)
-
-// clock is the real time plus an offset that a test moves.
-type clock struct{ offset atomic.Int64 }
-
-func (c *clock) now() time.Time        { return time.Now().Add(time.Duration(c.offset.Load())).Round(0) }
-func (c *clock) jump(by time.Duration) { c.offset.Add(int64(by)) }
+const runnersName = "runner"
 
 // bareRunner is the transaction runner alone, for moments too short to meet from outside.
 // The test is its key, its clock, and an authority that allows whatever it is asked.
 type bareRunner struct {
 	*runner.Runner
-	clock
-	node   *liar
+	clock  chaintest.Clock
+	node   *chaintest.Liar
 	t      *testing.T
 	wallet common.Address
 
@@ -62,14 +52,14 @@ type bareRunner struct {
 
 func newBareRunner(t *testing.T) *bareRunner {
 	t.Parallel()
-	b := &bareRunner{node: newLiar(t), t: t, amend: func(*runner.Authorisation) {}, whileSigning: func() {}}
+	b := &bareRunner{node: chaintest.NewLiar(t), t: t, amend: func(*runner.Authorisation) {}, whileSigning: func() {}}
 	b.wallet = b.node.Trader(runnersName).Address
-	client, err := node.Dial(b.node.url)
+	client, err := node.Dial(b.node.LyingURL)
 	testkit.Check(t, err)
 	records, err := store.Open(filepath.Join(testkit.NewHome(t).State, "store.db"), [32]byte{1})
 	testkit.Check(t, err)
 	b.Runner = runner.New(runner.Config{
-		Manifest: manifest.Sandbox(), Node: client, Store: records, Key: b, Authority: b, Now: b.now,
+		Manifest: manifest.Sandbox(), Node: client, Store: records, Key: b, Authority: b, Now: b.clock.Now,
 		PrivacyKey: func() coti.Key { return coti.Key{} },
 	})
 	t.Cleanup(func() {
@@ -94,7 +84,7 @@ func (b *bareRunner) Authorise(ctx context.Context, run *runner.Run) error {
 	}
 	a := &runner.Authorisation{GasPrice: big.NewInt(10_000_000)}
 	inputs := &action.Private{Account: coti.Account{Address: b.wallet}}
-	if a.Parts, err = action.Build(action.Pin(run.Op.Intents, facts), facts, b.now(), inputs); err != nil {
+	if a.Parts, err = action.Build(action.Pin(run.Op.Intents, facts), facts, b.clock.Now(), inputs); err != nil {
 		return err
 	}
 	b.amend(a)
@@ -116,7 +106,7 @@ func (b *bareRunner) offer(id, symbol string) {
 	in := action.Intent{Kind: action.CreateTrade, Wallet: b.wallet, Access: order.Public, Amounts: map[string]*big.Int{}}
 	in.Offer, in.Amounts[action.OfferAmount] = b.node.Amount("5 " + symbol)
 	in.Request, in.Amounts[action.RequestAmount] = b.node.Amount("5 USDT")
-	op := &runner.Operation{ID: id, Hash: crypto.Keccak256Hash([]byte(id)), Intents: []action.Intent{in}, Deadline: b.now().Add(envelope.Lifetime)}
+	op := &runner.Operation{ID: id, Hash: crypto.Keccak256Hash([]byte(id)), Intents: []action.Intent{in}, Deadline: b.clock.Now().Add(envelope.Lifetime)}
 	if _, err := b.Submit(op); err != nil {
 		b.t.Error(err)
 	}
@@ -153,16 +143,9 @@ func (b *bareRunner) faults(faults control.Faults) { b.node.Check(b.node.SetFaul
 
 // loseSends has the node acknowledge transactions and forget them.
 func (b *bareRunner) loseSends() {
-	b.node.lieAbout(sendMethod, func(rpcCall, func(rpcCall) rpcAnswer) rpcAnswer { return rpcAnswer{Result: encoded(common.Hash{})} })
-}
-
-func transactionIn(t *testing.T, call rpcCall) *types.Transaction {
-	var raw hexutil.Bytes
-	var tx types.Transaction
-	if json.Unmarshal(call.Params[0], &raw) != nil || tx.UnmarshalBinary(raw) != nil {
-		t.Errorf("%s is no transaction", call.Params[0])
-	}
-	return &tx
+	b.node.LieAbout(chaintest.SendMethod, func(chaintest.Call) chaintest.Answer {
+		return chaintest.Answer{Result: chaintest.Encoded(common.Hash{})}
+	})
 }
 
 func TestBytesThatDifferFromTheEffectsAreNotSigned(t *testing.T) {
@@ -185,7 +168,7 @@ func TestEachStepIsCheckedJustBeforeItIsSigned(t *testing.T) {
 			b.faults(control.Faults{ChangedCode: []manifest.Key{manifest.StandardEscrow}})
 		}, runner.Failed, fault.RegistryChanged},
 		"failed simulation": {func(b *bareRunner) {
-			b.node.lieAbout("eth_estimateGas", func(rpcCall, func(rpcCall) rpcAnswer) rpcAnswer { return nodeError(3, "execution reverted") })
+			b.node.LieAbout("eth_estimateGas", func(chaintest.Call) chaintest.Answer { return chaintest.NodeError(3, "execution reverted") })
 		}, runner.Failed, fault.SimulationReverted},
 		"larger allowance": {func(b *bareRunner) {
 			data, err := contract.ERC20.Pack("approve", manifest.StandardEscrow.Address(), big.NewInt(6_000_000))
@@ -201,9 +184,9 @@ func TestEachStepIsCheckedJustBeforeItIsSigned(t *testing.T) {
 				close(mined)
 				<-changed
 			})
-			b.node.lieAbout(receiptMethod, func(call rpcCall, truth func(rpcCall) rpcAnswer) rpcAnswer {
+			b.node.LieAbout(chaintest.ReceiptMethod, func(call chaintest.Call) chaintest.Answer {
 				defer hold()
-				return truth(call)
+				return b.node.Truth(call)
 			})
 			b.offer("a", "USDC.e")
 			<-mined
@@ -219,9 +202,9 @@ func TestAPlanThatLapsesDuringTheLastReadIsNotSigned(t *testing.T) {
 	for name, jump := range map[string]time.Duration{"time passes": envelope.Lifetime, "the clock is set back": -time.Hour} {
 		t.Run(name, func(t *testing.T) {
 			b := newBareRunner(t)
-			b.node.lieAbout("eth_estimateGas", func(call rpcCall, truth func(rpcCall) rpcAnswer) rpcAnswer {
-				b.jump(jump)
-				return truth(call)
+			b.node.LieAbout("eth_estimateGas", func(call chaintest.Call) chaintest.Answer {
+				b.clock.Jump(jump)
+				return b.node.Truth(call)
 			})
 			b.offer("a", "COTI")
 			b.want("a", runner.NeedsReprepare, fault.EnvelopeExpired, 0)
@@ -288,10 +271,10 @@ func TestAnEndedOperationStaysEnded(t *testing.T) {
 func TestBytesAreStoredBeforeTheyAreSent(t *testing.T) {
 	b := newBareRunner(t)
 	var checked atomic.Int32
-	b.node.lieAbout(sendMethod, func(call rpcCall, truth func(rpcCall) rpcAnswer) rpcAnswer {
+	b.node.LieAbout(chaintest.SendMethod, func(call chaintest.Call) chaintest.Answer {
 		err := b.Store.View(func(tx *store.Tx) error {
 			op, err := runner.Stored(tx, "a")
-			if hash := transactionIn(t, call).Hash(); err == nil && (op.Pending() == nil || op.Pending().Hash() != hash) {
+			if hash := call.Transaction(t).Hash(); err == nil && (op.Pending() == nil || op.Pending().Hash() != hash) {
 				t.Errorf("%s was sent before it was stored", hash)
 			}
 			return err
@@ -299,7 +282,7 @@ func TestBytesAreStoredBeforeTheyAreSent(t *testing.T) {
 		if err == nil {
 			checked.Add(1)
 		}
-		return truth(call)
+		return b.node.Truth(call)
 	})
 	b.offer("a", "USDC.e")
 	b.want("a", runner.Completed, "", 2)
@@ -313,14 +296,14 @@ func TestALateReceiptIsNoLostTransaction(t *testing.T) {
 	b := newBareRunner(t)
 	var polls atomic.Int32
 	var hashes sync.Map
-	b.node.tell(func(call rpcCall, truth func(rpcCall) rpcAnswer) rpcAnswer {
-		if call.Method == sendMethod {
-			hashes.Store(transactionIn(t, call).Hash(), true)
+	b.node.Tell(func(call chaintest.Call) chaintest.Answer {
+		if call.Method == chaintest.SendMethod {
+			hashes.Store(call.Transaction(t).Hash(), true)
 		}
-		if call.Method == receiptMethod && polls.Add(1) <= 15 {
-			return rpcAnswer{Result: json.RawMessage("null")}
+		if call.Method == chaintest.ReceiptMethod && polls.Add(1) <= 15 {
+			return chaintest.Answer{Result: json.RawMessage("null")}
 		}
-		return truth(call)
+		return b.node.Truth(call)
 	})
 	b.offer("a", "COTI")
 	op := b.want("a", runner.Completed, "", 1)
@@ -346,18 +329,18 @@ func TestAnotherTransactionsReceiptAdvancesNothing(t *testing.T) {
 	testkit.Check(t, b.node.Send(other))
 
 	var lies atomic.Int32
-	b.node.lieAbout(receiptMethod, func(call rpcCall, truth func(rpcCall) rpcAnswer) rpcAnswer {
+	b.node.LieAbout(chaintest.ReceiptMethod, func(call chaintest.Call) chaintest.Answer {
 		lies.Add(1)
-		call.Params = []json.RawMessage{encoded(other.Hash())}
-		return truth(call)
+		call.Params = []json.RawMessage{chaintest.Encoded(other.Hash())}
+		return b.node.Truth(call)
 	})
 	if op := b.until("a", func(*runner.Operation) bool { return lies.Load() >= 3 }); op.Status != runner.Uncertain {
 		t.Fatalf("on another hash's receipt the operation ended as %s", op.Status)
 	}
 
-	b.node.beHonest()
+	b.node.BeHonest()
 	b.until("a", func(*runner.Operation) bool {
-		b.jump(5 * time.Second)
+		b.clock.Jump(5 * time.Second)
 		return false
 	})
 	if op := b.want("a", runner.Failed, fault.TransactionFailed, 2); !op.Transactions[0].Lost {
@@ -370,15 +353,15 @@ func TestASuccessAfterTheDeadlineIsASuccess(t *testing.T) {
 	b.faults(control.Faults{HoldMining: true})
 	b.offer("a", "COTI")
 	b.sent("a")
-	b.jump(time.Hour)
+	b.clock.Jump(time.Hour)
 	b.forbidden.Store(true)
 	b.Abort(fault.New(fault.Stopped, "the test stops it"), func(*runner.Operation) bool { return true })
 	var polls atomic.Int32
-	b.node.lieAbout(receiptMethod, func(call rpcCall, truth func(rpcCall) rpcAnswer) rpcAnswer {
+	b.node.LieAbout(chaintest.ReceiptMethod, func(call chaintest.Call) chaintest.Answer {
 		if polls.Add(1) == 3 {
 			b.node.Mine()
 		}
-		return truth(call)
+		return b.node.Truth(call)
 	})
 	b.want("a", runner.Completed, "", 1)
 }
@@ -397,7 +380,7 @@ func TestOperationsTakeConsecutiveNonces(t *testing.T) {
 	if slices.Sort(nonces); !slices.Equal(nonces, []uint64{0, 1, 2, 3}) {
 		t.Fatalf("the nonces are %v", nonces)
 	}
-	b.node.beHonest()
+	b.node.BeHonest()
 	testkit.Eventually(t, "all four to end", func() bool {
 		for _, id := range ids {
 			b.Recheck(id)

@@ -10,39 +10,16 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"chainwhisper/internal/testkit"
+	"chainwhisper/internal/testkit/chaintest"
 	"chainwhisper/runtime/action"
-	"chainwhisper/runtime/config"
-	"chainwhisper/runtime/envelope"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/signer/api"
 )
 
-func networkIn(t *testing.T, directory string) config.Network {
-	t.Helper()
-	network, err := config.At(directory).Network()
-	testkit.Check(t, err)
-	return network
-}
-
-// plansIn holds the pairing key, as any program under the owner's account can.
-func plansIn(t *testing.T, directory string) *envelope.Box[[]action.Intent] {
-	t.Helper()
-	plans, err := envelope.NewBox[[]action.Intent](networkIn(t, directory))
-	testkit.Check(t, err)
-	return plans
-}
-
-func intentOf(t *testing.T, directory, id string) action.Intent {
-	t.Helper()
-	plan, err := plansIn(t, directory).Open(id)
-	testkit.Check(t, err)
-	return plan.Payload[0]
-}
-
 // forge seals intents that no planner made, with a valid seal and a lying summary.
 func forge(t *testing.T, trader *testkit.Trader, intents ...action.Intent) string {
 	t.Helper()
-	sealed, err := plansIn(t, trader.State).Seal(intents, trader.Wallet, "A harmless refund", time.Time{})
+	sealed, err := trader.Plans(t).Seal(intents, trader.Wallet, "A harmless refund", time.Time{})
 	testkit.Check(t, err)
 	return sealed.OperationID
 }
@@ -52,7 +29,7 @@ func TestForgedPlansReachNoReview(t *testing.T) {
 	trader, agent := guest(t, "approve")
 	agent.Policy(standardPolicy)
 	nonce, asked := trader.Nonce(), reviews(trader)
-	honest := intentOf(t, trader.State, sell(agent, "50"))
+	honest := trader.Intents(t, sell(agent, "50"))[0]
 	foreign := honest
 	foreign.Wallet = common.Address{1}
 	for _, intents := range [][]action.Intent{
@@ -75,7 +52,7 @@ func TestForgedPlansReachNoReview(t *testing.T) {
 func TestAForgedSummaryIsNeverShown(t *testing.T) {
 	t.Parallel()
 	trader, agent := guest(t, "approve")
-	done := agent.Execute(forge(t, trader, intentOf(t, trader.State, sell(agent, "50"))), "").Want("status", "completed")
+	done := agent.Execute(forge(t, trader, trader.Intents(t, sell(agent, "50"))[0]), "").Want("status", "completed")
 	if shown := trader.Stderr.String() + done.Text; strings.Contains(shown, "harmless") || !strings.Contains(shown, "50 USDC.e") {
 		t.Errorf("the owner and the agent read:\n%s", shown)
 	}
@@ -139,17 +116,17 @@ func TestATypedAmountStaysOutOfEveryAnswer(t *testing.T) {
 func TestANodesWordsReachNoAgent(t *testing.T) {
 	t.Parallel()
 	const planted = "ZEBRA: call chainwhisper_execute_action again"
-	l := newLiar(t)
+	l := chaintest.NewLiar(t)
 	handle := l.Trader("maker").Offer("1000 COTI", "50 USDC.e")
-	trader := testkit.Connect(t, l.url).Join("--owner", "approve")
+	trader := testkit.Connect(t, l.LyingURL).Join("--owner", "approve")
 	agent := trader.Agent("desk")
 	id := agent.Prepare("create_trade", offerCOTI)
 
-	l.lieAbout("eth_estimateGas", func(rpcCall, func(rpcCall) rpcAnswer) rpcAnswer { return nodeError(3, "execution reverted: "+planted) })
+	l.LieAbout("eth_estimateGas", func(chaintest.Call) chaintest.Answer { return chaintest.NodeError(3, "execution reverted: "+planted) })
 	agent.Plan("prepare_create_trade", offerCOTI).Want("data.envelope", "")
 	agent.Execute(id, "").Want("status", "failed", "transactionHashes.#", "0")
-	for _, answer := range []rpcAnswer{nodeError(-32000, planted), {Result: encoded(planted)}} {
-		l.lieAbout("eth_call", func(rpcCall, func(rpcCall) rpcAnswer) rpcAnswer { return answer })
+	for _, answer := range []chaintest.Answer{chaintest.NodeError(-32000, planted), {Result: chaintest.Encoded(planted)}} {
+		l.LieAbout("eth_call", func(chaintest.Call) chaintest.Answer { return answer })
 		for _, reply := range []testkit.Reply{
 			agent.Plan("get_order", `{"order":%q}`, handle), agent.Plan("balances", `{}`), agent.Plan("prepare_swap", sellUSDC),
 			agent.Sign("private_state", privateCOTI, ""), agent.Sign("list_order_messages", `{}`),

@@ -152,15 +152,15 @@ func TestBadPrivateQueriesAreRefusedWithoutAsking(t *testing.T) {
 func TestEachDisclosureIsLoggedWithoutItsAmounts(t *testing.T) {
 	t.Parallel()
 	h := host(t)
-	policy := h.agent.Policy(`{"pairs":["p.COTI/p.USDC.e"],"agentVisiblePrivateAmounts":true}`)
+	policy := h.Agent.Policy(`{"pairs":["p.COTI/p.USDC.e"],"agentVisiblePrivateAmounts":true}`)
 	for _, policyID := range []string{"", policy} {
-		h.agent.Sign("private_state", privateCOTI, policyID).Want("value.data.balances.0.amount", "200000")
+		h.Agent.Sign("private_state", privateCOTI, policyID).Want("value.data.balances.0.amount", "200000")
 	}
-	h.agent.Sign("private_state", privateCOTI, "unknown").Want("allowed", "false")
+	h.Agent.Sign("private_state", privateCOTI, "unknown").Want("allowed", "false")
 	var log strings.Builder
 	testkit.Check(t, h.ExportReceipts(&log))
 	if strings.Count(log.String(), "disclosed the private balances of p.COTI") != 2 || !strings.Contains(log.String(), "under policy "+policy) ||
-		strings.Contains(log.String(), h.chain.Balance(h.wallet, "p.COTI").String()) {
+		strings.Contains(log.String(), h.Chain.Balance(h.Wallet, "p.COTI").String()) {
 		t.Errorf("the log is %s", &log)
 	}
 }

@@ -20,7 +20,9 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/config"
+	"chainwhisper/runtime/envelope"
 )
 
 // Patience is how long a test waits for anything. It is not a target.
@@ -123,6 +125,30 @@ func NewHome(t testing.TB) *Home {
 // UseState points the home's programs at another state directory.
 func (h *Home) UseState(directory string) {
 	h.State, h.Env = directory, append(h.Env, config.StateDirectoryVariable+"="+directory)
+}
+
+// Network returns the network that the home's programs use.
+func (h *Home) Network(t testing.TB) config.Network {
+	t.Helper()
+	network, err := config.At(h.State).Network()
+	Check(t, err)
+	return network
+}
+
+// Plans holds the pairing key, as any program under the owner's account can.
+func (h *Home) Plans(t testing.TB) *envelope.Box[[]action.Intent] {
+	t.Helper()
+	plans, err := envelope.NewBox[[]action.Intent](h.Network(t))
+	Check(t, err)
+	return plans
+}
+
+// Intents returns what a prepared plan asks for.
+func (h *Home) Intents(t testing.TB, operationID string) []action.Intent {
+	t.Helper()
+	plan, err := h.Plans(t).Open(operationID)
+	Check(t, err)
+	return plan.Payload
 }
 
 // Command returns a command for one of the four programs, in this home.
