@@ -311,7 +311,7 @@ func (c *trial) sign(got answer) action.Part {
 	}
 	part := clone(parts[0])
 	for i, step := range part.Steps {
-		if err := action.Gate(part, i, step.To, step.Value, step.Data, privacyKey); err != nil {
+		if err := action.Gate([]action.Part{part}, action.Position{Step: i}, step.To, step.Value, step.Data, privacyKey); err != nil {
 			t.Errorf("step %d: %v", i, err)
 		}
 	}

@@ -19,24 +19,6 @@ import (
 	"chainwhisper/runtime/secret"
 )
 
-// Gas limits. They are fixed, because COTI's estimates are too low for private tokens.
-const (
-	approvalGas  = 250_000
-	plainGas     = 2_000_000
-	recurringGas = 4_000_000
-	setupGas     = 6_000_000
-	// privateGas is for any call that moves a private token or closes other orders.
-	privateGas = 8_000_000
-)
-
-// gasFor returns limit, or privateGas if a private token is among the legs that move.
-func gasFor(limit uint64, moved ...Leg) uint64 {
-	if slices.ContainsFunc(moved, func(leg Leg) bool { return leg.Asset.IsPrivate() }) {
-		return privateGas
-	}
-	return limit
-}
-
 var recipes = map[Kind]func(*recipe) error{
 	CreateTrade:     (*recipe).createTrade,
 	CreateRecurring: (*recipe).createRecurring,
@@ -83,20 +65,28 @@ func Build(intents []Intent, facts *Facts, now time.Time, private *Private) ([]P
 		return nil, fault.New(fault.WalletMismatch, "the plan is for another wallet").At("wallet")
 	}
 	funds := newPurse(facts, private)
-	parts := make([]Part, len(intents))
+	made := make([]*recipe, len(intents))
 	for i, in := range intents {
-		r := &recipe{Intent: in, facts: facts, clock: now, now: facts.Head.Now(now), private: private, purse: funds}
-		if err := r.run(); err != nil {
+		made[i] = &recipe{Intent: in, facts: facts, clock: now, now: facts.Head.Now(now), private: private, purse: funds}
+		if err := made[i].run(); err != nil {
 			refusal := *fault.From(err)
 			if len(intents) > 1 {
 				refusal.Message = fmt.Sprintf("part %d: %s", i+1, refusal.Message)
 			}
 			return nil, &refusal
 		}
-		parts[i] = Part{Intent: in, Steps: r.steps, Effects: r.effects, Secret: secret.Stored{Secret: r.secret}, Order: r.live}
+	}
+	for _, approval := range funds.approvals {
+		if err := approval.addSteps(); err != nil {
+			return nil, err
+		}
 	}
 	if funds.short != nil {
 		return nil, funds.short
+	}
+	parts := make([]Part, len(made))
+	for i, r := range made {
+		parts[i] = Part{Intent: r.Intent, Steps: r.steps, Effects: r.effects, Secret: secret.Stored{Secret: r.secret}, Order: r.live}
 	}
 	return parts, nil
 }
@@ -309,7 +299,7 @@ func (r *recipe) requireKey() error {
 
 // checkSetup comes before the owner's answers are needed, so that nobody types them in vain.
 func (r *recipe) checkSetup() error {
-	spent := privateOnly(r.spendable())
+	spent := privateOnly(r.Spendable())
 	if r.preview() || len(spent) == 0 {
 		return nil
 	}

@@ -160,7 +160,7 @@ func (f *Facts) queue(b *node.Batch, in Intent) {
 		f.Bridges[conversionKey(c)] = portal.Read(b, c)
 	}
 	f.queueHolding(b, in.Wallet, manifest.COTI())
-	for _, asset := range in.spendable() {
+	for _, asset := range in.Spendable() {
 		if asset.IsNative() || !asset.Tradable() {
 			continue
 		}

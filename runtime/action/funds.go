@@ -3,10 +3,8 @@ package action
 import (
 	"errors"
 	"math/big"
+	"slices"
 
-	"github.com/ethereum/go-ethereum/common"
-
-	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 )
@@ -17,8 +15,8 @@ type purse struct {
 	private *Private
 	// changes is what earlier parts add to each balance, by symbol.
 	changes map[string]*big.Int
-	// left is the allowance that an earlier part leaves; nil is an unknown rest.
-	left map[grant]*big.Int
+	// approvals become steps once every part has said what it spends.
+	approvals []*approval
 	// short is the first refusal for want of a private amount. It waits until every part is
 	// built, so that no other refusal can show whether the amount was there.
 	short error
@@ -33,13 +31,8 @@ func (p *purse) fallShort(refusal *fault.Error) {
 	}
 }
 
-type grant struct {
-	symbol  string
-	spender manifest.Key
-}
-
 func newPurse(facts *Facts, private *Private) *purse {
-	return &purse{facts: facts, private: private, changes: map[string]*big.Int{}, left: map[grant]*big.Int{}}
+	return &purse{facts: facts, private: private, changes: map[string]*big.Int{}}
 }
 
 func (p *purse) change(asset *manifest.Asset) *big.Int {
@@ -79,8 +72,12 @@ func (p *purse) debit(field string, asset *manifest.Asset, units *big.Int) error
 	}
 	change := p.change(asset)
 	held := new(big.Int).Add(balance, change)
-	switch {
-	case held.Cmp(units) >= 0:
+	spare := new(big.Int).Sub(held, big.NewInt(GasMoney))
+	switch covered := held.Cmp(units) >= 0; {
+	case covered && asset.IsNative() && units.Sign() > 0 && spare.Cmp(units) < 0:
+		return fault.Invalid(field, "this needs %s with any fee, and the wallet can spare %s: its last 1 COTI is kept for gas",
+			asset.Exact(units), asset.Exact(slices.MaxFunc([]*big.Int{spare, {}}, (*big.Int).Cmp))).Then("Use a smaller amount, or ask the owner to fund the wallet.")
+	case covered:
 		change.Sub(change, units)
 		return nil
 	case asset.IsPrivate():
@@ -102,23 +99,7 @@ func (p *purse) open(reading Reading) (*big.Int, error) {
 	return reading.Open(p.private.Account.Key)
 }
 
-// allowance returns nil for one that cannot be read, which is then reset. A preview takes
-// a private allowance for zero.
-func (p *purse) allowance(asset *manifest.Asset, spender manifest.Key, read *Grant) *big.Int {
-	if left, ok := p.left[grant{asset.Symbol, spender}]; ok {
-		return left
-	}
-	if asset.IsPrivate() && p.private == nil {
-		return new(big.Int)
-	}
-	current, err := p.open(read.Reading)
-	if err != nil {
-		return nil
-	}
-	return current
-}
-
-// fund checks the balances behind the spends and the Call's value, and adds the approvals.
+// fund checks the balances behind the spends and the Call's value, and plans the approvals.
 func (r *recipe) fund(value *big.Int) error {
 	nativeField := "wallet"
 	for _, leg := range r.effects.Spends {
@@ -147,66 +128,4 @@ func (r *recipe) spendField(asset *manifest.Asset) string {
 		}
 	}
 	return "wallet"
-}
-
-// allow brings the allowance to exactly the spend. Any other one goes to zero first, a
-// larger one too: it would let the contract take more than was shown.
-func (r *recipe) allow(leg Leg) error {
-	spender := r.target()
-	read := r.facts.Holdings[leg.Asset.Symbol].Allowances[spender]
-	if read == nil {
-		return incompleteFacts()
-	}
-	// The bridges have no encryption address and need none.
-	if leg.Asset.IsPrivate() && r.Kind != PrivacyBridge && read.EncryptedFor == (common.Address{}) {
-		return fault.New(fault.Unsupported, "%s is not enabled on this escrow", leg.Asset).Then("Choose another asset or order type.")
-	}
-	current := r.purse.allowance(leg.Asset, spender, read)
-	left := new(big.Int)
-	if r.mayClip() {
-		left = nil
-	}
-	r.purse.left[grant{leg.Asset.Symbol, spender}] = left
-	if current != nil && leg.Amount != nil && current.Cmp(leg.Amount) == 0 {
-		return nil
-	}
-	if !isZero(current) {
-		if err := r.approve(Reset, leg.Asset, spender, new(big.Int)); err != nil {
-			return err
-		}
-	}
-	return r.approve(Approve, leg.Asset, spender, leg.Amount)
-}
-
-// mayClip reports a fill that may take less than it offers, as a hidden order runs out.
-func (r *recipe) mayClip() bool { return r.Kind == Fill && r.live.Hidden() }
-
-func (r *recipe) approve(role Role, asset *manifest.Asset, spender manifest.Key, units *big.Int) error {
-	method, gas, argument := "approve", uint64(approvalGas), any(units)
-	if asset.IsPrivate() {
-		method, gas, argument = "approve0", privateGas, encrypted{units}
-	}
-	step, err := r.encode(role, contract.Token(asset), method, gas, spender.Address(), argument)
-	r.steps = append(r.steps, step)
-	return err
-}
-
-// Allowance names a token's allowance to a contract.
-type Allowance struct {
-	Asset   *manifest.Asset `json:"asset"`
-	Spender manifest.Key    `json:"spender"`
-}
-
-// Allowances lists the allowances that the part sets, uses or clears.
-func (p Part) Allowances() []Allowance {
-	if p.Intent.Kind == ClearAllowance {
-		return []Allowance{{p.Intent.Asset, p.Intent.Spender}}
-	}
-	var allowances []Allowance
-	for _, leg := range p.Effects.Spends {
-		if !leg.Asset.IsNative() && !isZero(leg.Amount) {
-			allowances = append(allowances, Allowance{leg.Asset, p.Intent.target()})
-		}
-	}
-	return allowances
 }

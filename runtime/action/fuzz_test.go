@@ -81,7 +81,7 @@ func requireSafe(t *testing.T, d document, private *action.Private) {
 	parts, _ := action.Build([]action.Intent{in}, facts, time.Now(), &own)
 	for _, part := range parts {
 		for i, step := range part.Steps {
-			if err := action.Gate(part, i, step.To, step.Value, step.Data, own.Account.Key); err != nil {
+			if err := action.Gate([]action.Part{part}, action.Position{Step: i}, step.To, step.Value, step.Data, own.Account.Key); err != nil {
 				t.Errorf("%+v: %v", in, err)
 			}
 		}

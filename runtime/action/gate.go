@@ -35,15 +35,16 @@ var callable = map[Kind]string{
 
 // Gate decodes the bytes that are about to be signed, and refuses them unless they do what
 // the part's effects show. It shares no logic with the recipes, so that it catches their faults.
-func Gate(part Part, step int, to common.Address, value *big.Int, data []byte, key coti.Key) error {
-	if problem := inspect(part, step, to, value, data, key); problem != "" {
+func Gate(parts []Part, at Position, to common.Address, value *big.Int, data []byte, key coti.Key) error {
+	if problem := inspect(parts, at, to, value, data, key); problem != "" {
 		return fault.New(fault.EnvelopeTampered, "the transaction was not signed, because its %s is not what was authorised", problem).Then(prepareAgain)
 	}
 	return nil
 }
 
 // inspect names what is wrong with a transaction, or returns "".
-func inspect(part Part, step int, to common.Address, value *big.Int, data []byte, key coti.Key) string {
+func inspect(parts []Part, at Position, to common.Address, value *big.Int, data []byte, key coti.Key) string {
+	part, step := parts[at.Part], at.Step
 	if step < 0 || step >= len(part.Steps) || value == nil || part.Effects.Fee == nil {
 		return "step"
 	}
@@ -56,7 +57,7 @@ func inspect(part Part, step int, to common.Address, value *big.Int, data []byte
 	case e.Kind == ClearAllowance:
 		problem = inspectApproval(to, value, data, key, part.Intent.Spender.Address(), []Leg{{Asset: part.Intent.Asset}}, true)
 	case step < last:
-		problem = inspectApproval(to, value, data, key, part.Steps[last].To, e.Spends, stored.Role == Reset)
+		problem = inspectApproval(to, value, data, key, part.Steps[last].To, drawn(parts[at.Part:], to), stored.Role == Reset)
 	default:
 		problem = inspectCall(part, to, value, data)
 	}
@@ -65,6 +66,22 @@ func inspect(part Part, step int, to common.Address, value *big.Int, data []byte
 		return "calldata"
 	}
 	return problem
+}
+
+// drawn returns what the first part's approval of a token must cover: its own spend, and those
+// of the later parts on the same contract, up to one that has an approval of its own.
+func drawn(parts []Part, token common.Address) (total []Leg) {
+	called := func(p Part) common.Address { return p.Steps[len(p.Steps)-1].To }
+	for i, part := range parts {
+		if called(part) != called(parts[0]) {
+			continue
+		}
+		if i > 0 && slices.ContainsFunc(part.Steps, func(s Step) bool { return s.To == token }) {
+			break
+		}
+		total = Sum(total, part.Effects.Spends)
+	}
+	return total
 }
 
 func inspectApproval(to common.Address, value *big.Int, data []byte, key coti.Key, spender common.Address, spends []Leg, toZero bool) string {

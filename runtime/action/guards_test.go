@@ -118,7 +118,7 @@ func TestGateRefusesWhatTheEffectsDoNotShow(t *testing.T) {
 			part := clone(c.part)
 			step := &part.Steps[c.step]
 			c.change(step)
-			requireCode(t, action.Gate(part, c.step, step.To, step.Value, step.Data, taker.private.Account.Key), fault.EnvelopeTampered)
+			requireCode(t, action.Gate([]action.Part{part}, action.Position{Step: c.step}, step.To, step.Value, step.Data, taker.private.Account.Key), fault.EnvelopeTampered)
 		})
 	}
 }
@@ -313,11 +313,13 @@ func TestABatchThreadsBalancesAndAllowances(t *testing.T) {
 	small := owner.offer("USDC.e", "COTI", order.Public, false, nil)
 	owner.send(owner.part(small).Steps[0])
 	var steps []int
-	for _, part := range must(owner.build(owner.pin(small, small, cancel, large))) {
-		owner.execute(part)
+	parts := must(owner.build(owner.pin(small, small, cancel, large)))
+	for i, part := range parts {
+		owner.executeAt(parts, i)
 		steps = append(steps, len(part.Steps))
 	}
-	if !slices.Equal(steps, []int{1, 2, 1, 2}) {
+	// The allowance that is there covers one part, so it is reset, and one approval covers all three.
+	if !slices.Equal(steps, []int{3, 1, 1, 1}) {
 		t.Errorf("the parts have %v steps", steps)
 	}
 	_, err = action.Gather(t.Context(), owner.client, []action.Intent{cancel, cancel}, nil)

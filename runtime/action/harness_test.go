@@ -108,9 +108,13 @@ func (tr *trader) part(in action.Intent) action.Part {
 	return parts[0]
 }
 
-func (tr *trader) recheck(part action.Part, i int) (step action.Step, err error) {
+func (tr *trader) recheck(part action.Part, i int) (action.Step, error) {
+	return tr.recheckAt([]action.Part{part}, action.Position{Step: i})
+}
+
+func (tr *trader) recheckAt(parts []action.Part, at action.Position) (step action.Step, err error) {
 	_, err = tr.client.Read(tr.t.Context(), func(b *node.Batch) {
-		action.Recheck(b, manifest.Sandbox(), part, i, tr.private.Account.Key).Into(&step)
+		action.Recheck(b, manifest.Sandbox(), parts, at, func(i int) bool { return i < at.Part }, tr.private.Account.Key).Into(&step)
 	})
 	return step, err
 }
@@ -140,16 +144,23 @@ var gasPrice = big.NewInt(10_000_000)
 // execute runs a part and checks its outcome against what the chain's balances did.
 func (tr *trader) execute(part action.Part) action.Outcome {
 	tr.t.Helper()
+	return tr.executeAt([]action.Part{part}, 0)
+}
+
+func (tr *trader) executeAt(parts []action.Part, index int) action.Outcome {
+	tr.t.Helper()
+	part := parts[index]
 	key, expected := tr.private.Account.Key, map[string]*big.Int{}
 	for _, a := range append(part.Effects.Pair, manifest.COTI()) {
 		expected[a.Symbol] = must(tr.chain.Balance(a, tr.wallet))
 	}
 	var receipt *node.Receipt
 	for i := range part.Steps {
-		step, err := tr.recheck(part, i)
+		at := action.Position{Part: index, Step: i}
+		step, err := tr.recheckAt(parts, at)
 		if err == nil {
 			part.Steps[i] = step
-			err = errors.Join(action.Gate(part, i, step.To, step.Value, step.Data, key), tr.simulate(step))
+			err = errors.Join(action.Gate(parts, at, step.To, step.Value, step.Data, key), tr.simulate(step))
 		}
 		if err != nil {
 			tr.t.Fatalf("%s, step %d: %v", part.Effects.Title, i, err)

@@ -65,19 +65,27 @@ func StillNeeded(intents []Intent, facts *Facts) (needed []Intent, notes []strin
 		if !in.Leaves() || known == nil || known.Order == nil {
 			return intents, nil
 		}
-		switch live := known.Order; {
-		case !in.overtaken(live):
+		if in.overtaken(known.Order) {
+			notes = append(notes, Overtaken{known.Order}.Error())
+		} else {
 			needed = append(needed, in)
-		case live.Replacement.IsZero():
-			notes = append(notes, fmt.Sprintf("Left out %s, which is already %s.", live.ID, live.Status))
-		default:
-			notes = append(notes, fmt.Sprintf("Left out %s, which was replaced by %s. This batch leaves that order as it is.", live.ID, live.Replacement))
 		}
 	}
 	if len(needed) == 0 {
 		return intents, nil
 	}
 	return needed, notes
+}
+
+// Overtaken is the cause of a refusal to leave an order that events have already taken off the market.
+type Overtaken struct{ order *order.Order }
+
+// Error is a sentence for the agent.
+func (o Overtaken) Error() string {
+	if o.order.Replacement.IsZero() {
+		return fmt.Sprintf("Left out %s, which is already %s.", o.order.ID, o.order.Status)
+	}
+	return fmt.Sprintf("Left out %s, which was replaced by %s. This batch leaves that order as it is.", o.order.ID, o.order.Replacement)
 }
 
 // overtaken reports a change of status that matters. A cancel applies to open and paused orders alike.
@@ -90,7 +98,11 @@ func (in Intent) overtaken(live *order.Order) bool {
 func (in Intent) checkDrift(live *order.Order) error {
 	seen := in.Order
 	if in.overtaken(live) {
-		return stale("the order is now %s", live.Status)
+		refusal := stale("the order is now %s", live.Status)
+		if in.Leaves() {
+			return refusal.Because(Overtaken{live})
+		}
+		return refusal
 	}
 	if !sameJSON(in.pinnedTerms(seen), in.pinnedTerms(live)) {
 		return stale("the order's terms have changed since the plan was made")

@@ -44,8 +44,8 @@ const (
 // Plannable lists the kinds that an agent can plan.
 var Plannable = []Kind{CreateTrade, CreateRecurring, Fill, Counter, Edit, OrderUpdate, PrivacyBridge}
 
-// Part is one intent with what its recipe made of it. A plan is a list of parts, run in
-// order; all but a batch have one. A part survives a round trip through JSON, and may hold
+// Part is one intent with what its recipe made of it. A plan is a list of parts;
+// all but a batch have one. A part survives a round trip through JSON, and may hold
 // private amounts and a secret, so it is only ever stored encrypted.
 type Part struct {
 	Intent  Intent  `json:"intent"`

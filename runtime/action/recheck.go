@@ -2,9 +2,9 @@ package action
 
 import (
 	"math/big"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"chainwhisper/runtime/attest"
 	"chainwhisper/runtime/contract"
@@ -16,10 +16,11 @@ import (
 	"chainwhisper/runtime/portal"
 )
 
-// Recheck queues what must still hold just before a step is signed. A failed attestation or
-// read fails the batch; drift fails the result. The result is the stored step, except that a
-// Portal call gets the oracle's present timestamps and fee.
-func Recheck(b *node.Batch, m *manifest.Manifest, part Part, step int, key coti.Key) node.Result[Step] {
+// Recheck queues what must still hold just before a step is signed; ran says which parts the
+// chain has carried out. A failed attestation or read fails the batch; drift fails the result.
+// The result is the stored step, except that a Portal call gets the oracle's present timestamps and fee.
+func Recheck(b *node.Batch, m *manifest.Manifest, parts []Part, at Position, ran func(part int) bool, key coti.Key) node.Result[Step] {
+	part, step := parts[at.Part], at.Step
 	in := part.Intent
 	if in.checkShape() != nil || step < 0 || step >= len(part.Steps) {
 		return node.Derive(b, func() (Step, error) { return Step{}, fault.New(fault.Internal, "the operation has no such step") })
@@ -36,9 +37,10 @@ func Recheck(b *node.Batch, m *manifest.Manifest, part Part, step int, key coti.
 	if in.Kind == PrivacyBridge {
 		checks = append(checks, requote(b, part, &fresh))
 	}
-	for _, leg := range part.Effects.Spends {
-		if fresh.Role == Call && !leg.Asset.IsNative() && !isZero(leg.Amount) {
-			checks = append(checks, recheckAllowance(b, in, leg, key))
+	for _, a := range part.Allowances() {
+		if fresh.Role == Call && in.Kind != ClearAllowance {
+			unspent := slices.DeleteFunc(sharers(parts, at.Part, a), ran)
+			checks = append(checks, recheckAllowance(b, in.Wallet, a, spendOf(parts, unspent, a.Asset), key))
 		}
 	}
 	return node.Derive(b, func() (Step, error) {
@@ -109,55 +111,30 @@ func requote(b *node.Batch, part Part, step *Step) func() error {
 	}
 }
 
+// spendOf adds up what the given parts spend of an asset. It is nil if that is not known.
+func spendOf(parts []Part, which []int, asset *manifest.Asset) *big.Int {
+	sum := new(big.Int)
+	for _, i := range which {
+		spend := parts[i].Spend(asset)
+		if spend == nil {
+			return nil
+		}
+		sum.Add(sum, spend)
+	}
+	return sum
+}
+
 // recheckAllowance also catches a wrong privacy key, under which an approval becomes a random amount.
-func recheckAllowance(b *node.Batch, in Intent, spend Leg, key coti.Key) func() error {
-	read := readAllowance(b, in.Wallet, spend.Asset, in.target())
+func recheckAllowance(b *node.Batch, wallet common.Address, a Allowance, spend *big.Int, key coti.Key) func() error {
+	read := readAllowance(b, wallet, a.Asset, a.Spender)
 	return func() error {
 		reading, err := read.Get()
 		if err != nil {
 			return err
 		}
-		if allowance, err := reading.Open(key); err != nil || spend.Amount == nil || allowance.Cmp(spend.Amount) != 0 {
-			return fault.New(fault.ExactAllowance, "the %s allowance is not exactly what this action spends", spend.Asset).Then(prepareAgain)
+		if allowance, err := reading.Open(key); err != nil || spend == nil || allowance.Cmp(spend) != 0 {
+			return fault.New(fault.ExactAllowance, "the %s allowance is not exactly what this action spends", a.Asset).Then(prepareAgain)
 		}
 		return nil
 	}
-}
-
-// simulationGas is the lowest usual cap on a node's simulations. Only a long message needs more.
-const simulationGas = 25_000_000
-
-// Simulate queues a step's gas estimate, which is the only simulation that COTI runs for
-// private tokens. It passes every check on a secret, so it cannot promise success.
-func Simulate(b *node.Batch, wallet common.Address, step Step) node.Result[uint64] {
-	estimate := node.EstimateGas(b, node.Message{From: wallet, To: step.To, Value: (*hexutil.Big)(step.Value), Data: step.Data})
-	return node.Derive(b, func() (uint64, error) {
-		gas, err := estimate.Get()
-		outOfGas := node.Says(err, "gas required exceeds") || node.Says(err, "out of gas")
-		data, reverted := node.Reverted(err)
-		switch {
-		case step.Gas > simulationGas && (outOfGas || reverted && len(data) == 0):
-			// Running out inside the MPC precompile looks like a revert with no reason.
-			return step.Gas, nil
-		case outOfGas || err == nil && gas > step.Gas:
-			return 0, fault.New(fault.SimulationGasExceeded, "%s would need more than its limit of %d gas", step.Method, step.Gas)
-		case reverted:
-			return 0, fault.New(fault.SimulationReverted, "%s reverts in simulation%s", step.Method, revertName(step.To, data)).Then(prepareAgain)
-		case node.Says(err, "insufficient funds"):
-			return 0, fault.New(fault.SimulationReverted, "the wallet has too little COTI for %s and its gas", step.Method).
-				Then("Ask the owner to fund the wallet.")
-		}
-		return gas, err
-	})
-}
-
-// revertName looks an error up in the called contract's ABI, then in the private tokens' that it may pass on.
-func revertName(to common.Address, data []byte) string {
-	key, _ := manifest.KeyAt(to)
-	for _, known := range []*contract.Interface{contract.Of(key).Interface, contract.PrivateToken} {
-		if name := known.ErrorName(data); name != "" {
-			return " with " + name
-		}
-	}
-	return ""
 }

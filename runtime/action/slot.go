@@ -108,8 +108,8 @@ func (in Intent) uses(slot Slot) bool {
 	return !slot.Optional || in.Asks(slot) || given && (slot.Confidential || !isZero(units))
 }
 
-// spendable lists the assets that may leave the wallet, fees apart.
-func (in Intent) spendable() []*manifest.Asset {
+// Spendable lists the assets that may leave the wallet, fees apart.
+func (in Intent) Spendable() []*manifest.Asset {
 	var assets []*manifest.Asset
 	for _, slot := range in.Slots() {
 		if slot.spent && in.uses(slot) {

@@ -60,7 +60,9 @@ func (r *recipe) clearAllowance() error {
 	}
 	r.effects.Title, r.effects.Verb = fmt.Sprintf("Clear a %s allowance", r.Asset), "Clear allowance"
 	r.term("Spender", fmt.Sprintf("%s (%s)", r.Spender, manifest.Hex(r.Spender.Address())))
-	return r.approve(Call, r.Asset, r.Spender, new(big.Int))
+	step, err := r.approve(Call, Allowance{r.Asset, r.Spender}, new(big.Int))
+	r.steps = []Step{step}
+	return err
 }
 
 func (r *recipe) sendMessage() error {

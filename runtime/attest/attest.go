@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/crypto"
 
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/fault"
@@ -25,9 +24,9 @@ func Check(b *node.Batch, m *manifest.Manifest, keys ...manifest.Key) node.Resul
 	keys = slices.Compact(slices.Sorted(slices.Values(append([]manifest.Key{manifest.Registry}, keys...))))
 	chainID := node.ChainID(b)
 	addresses := node.View[registered](b, contract.Of(manifest.Registry), "getContracts")
-	codes := make([]node.Result[[]byte], len(keys))
+	codes := make([]node.Result[common.Hash], len(keys))
 	for i, key := range keys {
-		codes[i] = node.Code(b, key.Address())
+		codes[i] = node.CodeHash(b, key.Address())
 	}
 	return node.Derive(b, func() ([]string, error) {
 		if id, err := chainID.Get(); err != nil {
@@ -41,7 +40,7 @@ func Check(b *node.Batch, m *manifest.Manifest, keys ...manifest.Key) node.Resul
 			if err != nil {
 				return nil, err
 			}
-			if pinned, _ := m.Contract(key); crypto.Keccak256Hash(code) != pinned.CodeHash {
+			if pinned, _ := m.Contract(key); code != pinned.CodeHash {
 				differences = append(differences, "the code of "+string(key)+" is not the pinned code")
 			}
 		}

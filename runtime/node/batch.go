@@ -20,6 +20,8 @@ type call struct {
 
 	raw json.RawMessage
 	err error
+	// hash is that of the code in raw, once somebody has asked.
+	hash common.Hash
 }
 
 func (c *call) params(block string) []any {
@@ -67,8 +69,18 @@ func (b *Batch) add(method string, atBlock bool, args ...any) *call {
 	return c
 }
 
-func (b *Batch) finish() error {
-	for _, check := range b.after {
+// Try queues reads whose failure does not fail the batch. The function that it returns gives that failure.
+func (b *Batch) Try(fill func()) func() error {
+	outer := b.after
+	b.after = nil
+	fill()
+	own := b.after
+	b.after = outer
+	return func() error { return finish(own) }
+}
+
+func finish(checks []func() error) error {
+	for _, check := range checks {
 		if err := check(); err != nil {
 			return err
 		}
@@ -156,7 +168,7 @@ func (c *Client) Read(ctx context.Context, fill func(*Batch)) (Head, error) {
 			return Head{}, err
 		}
 	}
-	return head, b.finish()
+	return head, finish(b.after)
 }
 
 // ReadAt answers everything that fill queues from a block that an earlier Read returned.
@@ -173,5 +185,5 @@ func (c *Client) run(ctx context.Context, block string, fill func(*Batch)) error
 	if err := c.send(ctx, b.calls, block); err != nil {
 		return err
 	}
-	return b.finish()
+	return finish(b.after)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/crypto"
 
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/manifest"
@@ -51,6 +52,21 @@ func view[T any](b *Batch, from common.Address, c contract.Contract, method stri
 // Code queues a read of a contract's runtime code.
 func Code(b *Batch, address common.Address) Result[[]byte] {
 	return bytesOf(queue[hexutil.Bytes](b, "eth_getCode", true, address))
+}
+
+// CodeHash queues the hash of a contract's runtime code. It is worked out once, however many ask.
+func CodeHash(b *Batch, address common.Address) Result[common.Hash] {
+	c, code := b.add("eth_getCode", true, address), Code(b, address)
+	return Derive(b, func() (common.Hash, error) {
+		if c.hash == (common.Hash{}) {
+			bytes, err := code.Get()
+			if err != nil {
+				return common.Hash{}, err
+			}
+			c.hash = crypto.Keccak256Hash(bytes)
+		}
+		return c.hash, nil
+	})
 }
 
 // Balance queues a read of an account's native COTI.

@@ -127,7 +127,7 @@ func (v *verifier) call(t Transaction, p Part, rebuilt action.Part, s sighting) 
 	// A Portal call may differ from the recipe's by its quote, so it is held to the effects.
 	if last := len(rebuilt.Steps) - 1; rebuilt.Effects.Kind == action.PrivacyBridge {
 		rebuilt.Steps[last].Value = value
-		if action.Gate(rebuilt, last, s.sent.To, value, s.sent.Input, coti.Key{}) != nil {
+		if action.Gate([]action.Part{rebuilt}, action.Position{Step: last}, s.sent.To, value, s.sent.Input, coti.Key{}) != nil {
 			return v.differs(index(path+".steps", t.Step), notOnChain)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/params"
 
+	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/node"
 	"chainwhisper/signer/store"
@@ -104,7 +105,7 @@ func (run *Run) signReplacement(t Transaction, approved Replacement) (Attempt, e
 	if err := first.UnmarshalBinary(t.Attempts[0].Raw); err != nil {
 		return Attempt{}, err
 	}
-	return r.signChecked(run.Op.Parts()[t.Part], t.Step, &types.LegacyTx{
+	return r.signChecked(run.Op.Parts(), action.Position{Part: t.Part, Step: t.Step}, &types.LegacyTx{
 		Nonce: t.Nonce, To: first.To(), Value: first.Value(), Data: first.Data(), Gas: first.Gas(), GasPrice: approved.GasPrice,
 	})
 }

@@ -33,7 +33,7 @@ func (run *Run) signStep(part, step int) error {
 		if err := run.mayContinue(run.runner.Now()); err != nil {
 			return err
 		}
-		read, err := run.read(run.Op.Parts()[part], step)
+		read, err := run.read(part, step)
 		if err == nil {
 			return run.sign(part, step, read)
 		}
@@ -47,14 +47,14 @@ func (run *Run) signStep(part, step int) error {
 }
 
 // read attests, checks for drift, simulates, and reads the nonce and the gas price, all at one block.
-func (run *Run) read(part action.Part, step int) (read reading, err error) {
-	r := run.runner
+func (run *Run) read(index, step int) (read reading, err error) {
+	r, part := run.runner, run.Op.Parts()[index]
 	wallet := r.Key.Address()
 	// A Portal call is quoted again, and only the new quote can be simulated.
 	requoted := part.Effects.Route != nil && part.Steps[step].Role == action.Call
 	var gas uint64
 	head, err := r.Node.Read(run.ctx, func(b *node.Batch) {
-		action.Recheck(b, r.Manifest, part, step, r.PrivacyKey()).Into(&read.step)
+		action.Recheck(b, r.Manifest, run.Op.Parts(), action.Position{Part: index, Step: step}, func(i int) bool { return i < index }, r.PrivacyKey()).Into(&read.step)
 		node.GasPrice(b).Into(&read.gasPrice)
 		node.Balance(b, wallet).Into(&read.balance)
 		node.MinedNonce(b, wallet).Into(&read.mined)
@@ -99,7 +99,7 @@ func (run *Run) sign(part, step int, read reading) error {
 		if err := run.permit(tx); err != nil {
 			return err
 		}
-		attempt, err := r.signChecked(next.Parts()[part], step, &types.LegacyTx{
+		attempt, err := r.signChecked(next.Parts(), action.Position{Part: part, Step: step}, &types.LegacyTx{
 			Nonce: nonce, To: &read.step.To, Value: read.step.Value, Data: read.step.Data, Gas: read.step.Gas, GasPrice: gasPrice,
 		})
 		if err != nil {
@@ -149,8 +149,8 @@ func (r *Runner) checkFunds(read reading, cost *big.Int) error {
 }
 
 // signChecked is the only way to a signature of a step: the actual bytes pass the gate first.
-func (r *Runner) signChecked(part action.Part, step int, tx *types.LegacyTx) (Attempt, error) {
-	if err := action.Gate(part, step, *tx.To, tx.Value, tx.Data, r.PrivacyKey()); err != nil {
+func (r *Runner) signChecked(parts []action.Part, at action.Position, tx *types.LegacyTx) (Attempt, error) {
+	if err := action.Gate(parts, at, *tx.To, tx.Value, tx.Data, r.PrivacyKey()); err != nil {
 		return Attempt{}, err
 	}
 	return r.signWithinCeilings(tx)
