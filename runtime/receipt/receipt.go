@@ -73,6 +73,9 @@ type Entry struct {
 	// By and What describe an event.
 	By   Actor  `json:"by,omitempty"`
 	What string `json:"what,omitempty"`
+	// Withdraws is, on an event, the hash of an earlier receipt that no longer holds, because the
+	// chain replaced a block. A new receipt of that operation follows.
+	Withdraws common.Hash `json:"withdraws,omitzero"`
 	// Count is how many entries a head follows.
 	Count uint64 `json:"count,omitempty"`
 }
@@ -113,7 +116,9 @@ type Part struct {
 	// A part that was skipped has neither Outcome nor ErrorCode.
 	Outcome   *Outcome   `json:"outcome,omitempty"`
 	ErrorCode fault.Code `json:"errorCode,omitempty"`
-	Prices    []Price    `json:"prices,omitempty"`
+	// Overtaken marks an exit that was left out because its order had already left the market.
+	Overtaken bool    `json:"overtaken,omitempty"`
+	Prices    []Price `json:"prices,omitempty"`
 }
 
 // Effects is action.Effects without its wording, which a later release may change.
@@ -186,15 +191,18 @@ const (
 	Lost      Fate = "lost"
 )
 
-// Transaction is a step as it was sent.
+// Transaction is a step as it was sent. An operation lists them in the order of their nonces.
 type Transaction struct {
-	Part    int         `json:"part"`
-	Step    int         `json:"step"`
-	Hash    common.Hash `json:"hash"`
-	Nonce   uint64      `json:"nonce"`
-	Fate    Fate        `json:"fate"`
-	Block   uint64      `json:"block,omitempty"`
-	GasUsed uint64      `json:"gasUsed,omitempty"`
+	Part int `json:"part"`
+	Step int `json:"step"`
+	// Clears is the leftover allowance that the transaction set back to zero. Such a transaction
+	// belongs to no part, so its Part and Step mean nothing.
+	Clears  *action.Allowance `json:"clears,omitempty"`
+	Hash    common.Hash       `json:"hash"`
+	Nonce   uint64            `json:"nonce"`
+	Fate    Fate              `json:"fate"`
+	Block   uint64            `json:"block,omitempty"`
+	GasUsed uint64            `json:"gasUsed,omitempty"`
 	// GasPrice is in wei.
 	GasPrice string `json:"gasPrice"`
 }
