@@ -57,8 +57,11 @@ func Dial(url string) (*Client, error) {
 	if err != nil {
 		return nil, fault.New(fault.Provider, "the node's address cannot be used").Because(err)
 	}
-	return &Client{rpc: client}, nil
+	return Over(client), nil
 }
+
+// Over returns a client that uses a connection made elsewhere.
+func Over(connection *rpc.Client) *Client { return &Client{rpc: connection} }
 
 type cappedTransport struct{ http.RoundTripper }
 

@@ -68,6 +68,17 @@ func (c *Chain) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// Connect returns a connection within this process, which ends with the chain. No fault
+// touches its requests, and Stats leaves them out.
+func (c *Chain) Connect() *rpc.Client {
+	connection := rpc.DialInProc(c.front.node)
+	go func() {
+		<-c.front.closed
+		connection.Close()
+	}()
+	return connection
+}
+
 func (f *front) serveFeed(w http.ResponseWriter, r *http.Request, source *feed.Feed) {
 	f.delay(r, f.chain.activeFaults())
 	source.ServeHTTP(w, r)

@@ -1,14 +1,14 @@
 package market
 
 import (
-	"cmp"
+	"context"
 	"fmt"
 	"math/big"
 	"slices"
 
+	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/manifest"
-	"chainwhisper/runtime/order"
 	"chainwhisper/sandbox/chain"
 	"chainwhisper/sandbox/feed"
 )
@@ -36,12 +36,9 @@ func SeedOrders(c *chain.Chain, count int) error {
 	if count < 0 {
 		return fmt.Errorf("cannot seed %d orders", count)
 	}
-	makers := make([]trader, bookMakers)
-	for i := range makers {
-		makers[i] = newTrader(c, "maker", i)
-	}
+	n := connect(c)
 	for block := range slices.Chunk(randomBook(count), ordersPerBlock) {
-		if err := openBlock(makers, block); err != nil {
+		if err := n.openBlock(context.Background(), block); err != nil {
 			return fmt.Errorf("seeding %d orders: %w", count, err)
 		}
 	}
@@ -64,41 +61,22 @@ func randomBook(count int) []bookOrder {
 	return book
 }
 
-// openBlock shares the orders out among the makers, each funded and approved once.
-func openBlock(makers []trader, block []bookOrder) error {
-	var calls []chain.Call
-	var err error
-	share := (len(block) + len(makers) - 1) / len(makers)
-	for i, own := range slices.Collect(slices.Chunk(block, share)) {
-		s := bookScript(makers[i], own)
-		calls, err = append(calls, s.calls...), cmp.Or(err, s.err)
-	}
-	if err == nil {
-		_, err = makers[0].chain.Transact(calls...)
-	}
-	return err
-}
-
-func bookScript(maker trader, orders []bookOrder) *script {
+// openBlock shares the orders out among the makers.
+func (n network) openBlock(ctx context.Context, block []bookOrder) error {
 	coti, usdc := manifest.COTI(), manifest.MustAsset("USDC.e")
 	fair := fairRate(feed.DefaultPrices(), coti, usdc)
-	s := maker.script(manifest.StandardEscrow)
-	fee := s.fee()
-	// No order needs more of either asset, fee aside, than twice the largest size.
-	most := new(big.Int).Mul(big.NewInt(2*mostCOTI*int64(len(orders))), amount.Unit(coti.Decimals))
-	s.provide(usdc, converted(most, fair))
-	s.provide(coti, new(big.Int).Add(most, new(big.Int).Mul(fee, big.NewInt(int64(len(orders))))))
-
-	for _, o := range orders {
-		size := new(big.Int).Mul(big.NewInt(o.coti), amount.Unit(coti.Decimals))
-		offer, request := order.AmountOf(coti, size), order.AmountOf(usdc, converted(size, shifted(fair, o.offsetBps)))
-		if o.offsetBps < 0 {
-			offer, request = request, offer
-		} else {
-			s.attach(coti, size)
-		}
-		s.attach(coti, fee)
-		s.createTrade(offer, request)
+	intents := make([]action.Intent, len(block))
+	for i, o := range block {
+		intents[i] = oneOff(coti, usdc, new(big.Int).Mul(big.NewInt(o.coti), amount.Unit(coti.Decimals)), fair, o.offsetBps)
 	}
-	return s
+	var calls []chain.Call
+	for i, own := range slices.Collect(slices.Chunk(intents, (len(block)+bookMakers-1)/bookMakers)) {
+		more, err := n.trader("maker", i).calls(ctx, own...)
+		if err != nil {
+			return err
+		}
+		calls = append(calls, more...)
+	}
+	_, err := n.chain.Transact(calls...)
+	return err
 }

@@ -7,13 +7,13 @@ package market
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/big"
 	"math/rand/v2"
 	"time"
 
 	"chainwhisper/runtime/amount"
+	"chainwhisper/runtime/manifest"
 	"chainwhisper/sandbox/chain"
 	"chainwhisper/sandbox/feed"
 )
@@ -27,7 +27,7 @@ const (
 
 // Market is the scripted side of one chain. It is not safe for concurrent use.
 type Market struct {
-	chain  *chain.Chain
+	network
 	random *rand.Rand
 	quotes []*quote
 	taker  trader
@@ -35,9 +35,10 @@ type Market struct {
 
 // Seed opens the default market: one-off, recurring, private-token and hidden orders in several pairs.
 func Seed(c *chain.Chain) (*Market, error) {
-	m := &Market{chain: c, random: seeded(), quotes: defaultQuotes(c), taker: newTrader(c, "taker", 0)}
+	n := connect(c)
+	m := &Market{network: n, random: seeded(), quotes: defaultQuotes(n), taker: n.trader("taker", 0)}
 	for _, q := range m.quotes {
-		if err := q.open(c.Prices(), nil); err != nil {
+		if err := q.open(context.Background(), c.Prices()); err != nil {
 			return nil, fmt.Errorf("seeding %s/%s: %w", q.base, q.counter, err)
 		}
 	}
@@ -53,7 +54,7 @@ func (m *Market) Run(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-ticker.C:
-			if err := m.Step(); err != nil && ctx.Err() == nil {
+			if err := m.Step(ctx); err != nil && ctx.Err() == nil {
 				return err
 			}
 		}
@@ -61,17 +62,17 @@ func (m *Market) Run(ctx context.Context) error {
 }
 
 // Step moves the prices once, lets the makers requote, and then lets the taker trade.
-func (m *Market) Step() error {
+func (m *Market) Step(ctx context.Context) error {
 	if err := m.chain.SetPrices(m.walk(m.chain.Prices())); err != nil {
 		return fmt.Errorf("moving the prices: %w", err)
 	}
 	prices := m.chain.Prices()
 	for _, q := range m.quotes {
-		if err := unlessReverted(q.maintain(prices)); err != nil {
+		if err := unlessRefused(q.maintain(ctx, prices)); err != nil {
 			return fmt.Errorf("requoting %s/%s: %w", q.base, q.counter, err)
 		}
 	}
-	if err := m.take(prices); err != nil {
+	if err := m.take(ctx, prices); err != nil {
 		return fmt.Errorf("taking orders: %w", err)
 	}
 	return nil
@@ -96,13 +97,30 @@ func (m *Market) walk(prices feed.Prices) feed.Prices {
 	return next
 }
 
-// unlessReverted drops a contract's refusal: the user may always get to an order first.
-func unlessReverted(err error) error {
-	if _, refused := errors.AsType[*chain.Revert](err); refused {
-		return nil
-	}
-	return err
-}
-
 // seeded returns the same sequence on every run, so that a failure can be replayed.
 func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 1)) }
+
+// shifted returns value changed by so many basis points.
+func shifted(value *big.Rat, bps int64) *big.Rat {
+	return new(big.Rat).Mul(value, big.NewRat(10_000+bps, 10_000))
+}
+
+// unitPrice returns the USD value of one base unit of an asset that has a price.
+func unitPrice(prices feed.Prices, asset *manifest.Asset) *big.Rat {
+	return new(big.Rat).Mul(prices.Of(asset), asset.Whole(big.NewInt(1)))
+}
+
+// fairRate returns how many base units of counter one base unit of base is worth.
+func fairRate(prices feed.Prices, base, counter *manifest.Asset) *big.Rat {
+	return new(big.Rat).Quo(unitPrice(prices, base), unitPrice(prices, counter))
+}
+
+// worth returns the base units of an asset that so many dollars buy.
+func worth(prices feed.Prices, asset *manifest.Asset, usd int64) *big.Int {
+	return amount.Floor(new(big.Rat).Quo(big.NewRat(usd, 1), unitPrice(prices, asset)))
+}
+
+// converted returns units at a rate, rounded down.
+func converted(units *big.Int, rate *big.Rat) *big.Int {
+	return amount.MulDivFloor(units, rate.Num(), rate.Denom())
+}

@@ -4,59 +4,38 @@ import (
 	"context"
 	"fmt"
 	"math/big"
+	"slices"
 	"testing"
 
-	"github.com/ethereum/go-ethereum/common"
-
+	"chainwhisper/internal/testkit/chaintest"
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
 	"chainwhisper/sandbox/chain"
+	"chainwhisper/sandbox/control"
 	"chainwhisper/sandbox/feed"
 )
 
 var usdc = manifest.MustAsset("USDC.e")
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func newChain(t testing.TB) *chain.Chain {
-	c, err := chain.New()
-	check(t, err)
-	t.Cleanup(c.Close)
-	return c
-}
-
 func newMarket(t *testing.T) *Market {
 	t.Parallel()
-	m, err := Seed(newChain(t))
-	check(t, err)
-	return m
+	return check.Must(Seed(chaintest.New(t).Chain))
 }
 
 // side returns the offers that take pay for get.
-func side(t *testing.T, c *chain.Chain, pay, get *manifest.Asset) (found []offer) {
-	offers, err := publicOffers(c)
-	check(t, err)
-	for _, o := range offers {
-		if o.pay.Token == pay.Address && o.get.Token == get.Address {
-			found = append(found, o)
-		}
-	}
-	return found
+func side(t *testing.T, c *chain.Chain, pay, get *manifest.Asset) []order.Quote {
+	return slices.DeleteFunc(check.Must(connect(c).offers(t.Context())), func(o order.Quote) bool { return !o.Pay.Is(pay) || !o.Get.Is(get) })
 }
 
 // dollars returns a COTI/USDC.e offer's size in USDC.e, and its price for one COTI.
-func dollars(o offer) (size, price *big.Rat) {
-	coti, cash := o.get, o.pay
-	if cash.Token != usdc.Address {
+func dollars(o order.Quote) (size, price *big.Rat) {
+	coti, cash := o.Out, o.In
+	if o.Get.Is(usdc) {
 		coti, cash = cash, coti
 	}
-	size = usdc.Whole(cash.Amount)
-	return size, new(big.Rat).Quo(size, manifest.COTI().Whole(coti.Amount))
+	size = usdc.Whole(cash)
+	return size, new(big.Rat).Quo(size, manifest.COTI().Whole(coti))
 }
 
 func within(value, a, b *big.Rat) bool { return value.Cmp(a)*value.Cmp(b) <= 0 }
@@ -79,8 +58,8 @@ func checkSide(t *testing.T, c *chain.Chain, index int, largest int64) int {
 		if !within(price, s.best, s.worst) {
 			t.Errorf("an order has the price %s", price.FloatString(6))
 		}
-		if o.escrow == manifest.StandardEscrow && (!within(size, big.NewRat(100, 1), big.NewRat(largest, 1)) || o.least.Sign() != 0) {
-			t.Errorf("an order of %s USDC.e takes no less than %v", size.FloatString(2), o.least)
+		if o.Order.ID.Escrow == manifest.StandardEscrow && (!within(size, big.NewRat(100, 1), big.NewRat(largest, 1)) || o.LeastPayment().Cmp(big.NewInt(1)) != 0) {
+			t.Errorf("an order of %s USDC.e takes no less than %v", size.FloatString(2), o.LeastPayment())
 		}
 		if price.Cmp(s.best) == 0 && size.Cmp(big.NewRat(5000, 1)) >= 0 {
 			best++
@@ -96,8 +75,8 @@ func TestSeedOrders(t *testing.T) {
 	for _, count := range []int{0, 1, 2, 1001} {
 		t.Run(fmt.Sprint(count), func(t *testing.T) {
 			t.Parallel()
-			c := newChain(t)
-			check(t, SeedOrders(c, count))
+			c := chaintest.New(t).Chain
+			check.Must(0, SeedOrders(c, count))
 			if asks, bids := checkSide(t, c, 0, 10_000), checkSide(t, c, 1, 10_000); asks+bids != count || bids != count/2 {
 				t.Errorf("the book has %d asks and %d bids", asks, bids)
 			}
@@ -138,89 +117,70 @@ func TestPricesMoveWithinTheirRange(t *testing.T) {
 
 func TestMakersFollowThePrice(t *testing.T) {
 	m := newMarket(t)
-	check(t, m.chain.SetPrices(feed.Prices{"COTI": big.NewRat(55, 1000)}))
+	check.Must(0, m.chain.SetPrices(feed.Prices{"COTI": big.NewRat(55, 1000)}))
 	for range 20 {
-		check(t, m.Step())
+		check.Must(0, m.Step(t.Context()))
 	}
-	offers, err := publicOffers(m.chain)
-	check(t, err)
+	offers := check.Must(m.offers(t.Context()))
 	if len(offers) < len(m.quotes) {
 		t.Errorf("%d offers are left of %d quotes", len(offers), len(m.quotes))
 	}
 	prices := m.chain.Prices()
 	for _, o := range offers {
-		pay, get := priced(prices, o.pay), priced(prices, o.get)
-		fair := fairRate(prices, get, pay)
-		if !within(new(big.Rat).SetFrac(o.pay.Amount, o.get.Amount), fair, shifted(fair, 400)) {
-			t.Errorf("%s asks %v of %s for %v of %s", o.escrow, o.pay.Amount, pay, o.get.Amount, get)
+		fair := fairRate(prices, o.Get, o.Pay)
+		if !within(new(big.Rat).SetFrac(o.In, o.Out), fair, shifted(fair, 400)) {
+			t.Errorf("%s asks %v of %s for %v of %s", o.Order.ID, o.In, o.Pay, o.Out, o.Get)
 		}
 	}
 }
 
 func TestTakerFillsWhatIsAttractive(t *testing.T) {
-	pCOTI := manifest.MustAsset("p.COTI")
-	for _, test := range []struct {
-		escrow           manifest.Key
-		base, counter    string
-		offsetBps        int64
-		steps            int
-		hidden, isFilled bool
+	type maker = chaintest.Trader
+	for name, test := range map[string]struct {
+		open     func(maker) order.ID
+		steps    int
+		isFilled bool
 	}{
-		{escrow: manifest.StandardEscrow, base: "wADA", counter: "USDT", offsetBps: 200, steps: 60, isFilled: true},
-		{escrow: manifest.StandardEscrow, base: "wADA", counter: "USDT", offsetBps: 1000, steps: 60},
-		{escrow: manifest.RecurringEscrow, base: "gCOTI", counter: "COTI", offsetBps: -100, steps: 1, isFilled: true},
-		{escrow: manifest.RecurringEscrow, base: pCOTI.Symbol, counter: "USDT", offsetBps: -100, steps: 1, hidden: true, isFilled: true},
-		{escrow: manifest.PrivateEscrow, base: pCOTI.Symbol, counter: "p.USDT", offsetBps: -100, steps: 1, isFilled: true},
-		{escrow: manifest.PrivateEscrow, base: pCOTI.Symbol, counter: "COTI", offsetBps: -100, steps: 1, isFilled: true},
+		"2% over":          {func(u maker) order.ID { return u.Offer("2000 wADA", "1020 USDT") }, 60, true},
+		"10% over":         {func(u maker) order.ID { return u.Offer("2000 wADA", "1100 USDT") }, 60, false},
+		"recurring":        {func(u maker) order.ID { return u.Quote("20000 COTI", "0 USDT", "0.01", "0.0495") }, 1, true},
+		"hidden recurring": {func(u maker) order.ID { return u.Quote("20000 p.COTI", "0 USDT", "0.01", "0.0495", chaintest.Hidden) }, 1, true},
+		"hidden":           {func(u maker) order.ID { return u.Offer("20000 p.COTI", "990 p.USDT", chaintest.Hidden) }, 1, true},
+		"hybrid":           {func(u maker) order.ID { return u.Offer("20000 p.COTI", "19800 COTI", chaintest.Hidden) }, 1, true},
 	} {
-		t.Run(fmt.Sprint(test), func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := newChain(t)
-			m := &Market{chain: c, random: seeded(), taker: newTrader(c, "taker", 0)}
-			q := &quote{
-				maker: newTrader(c, "user", 0), escrow: test.escrow, usd: 1000, offsetBps: test.offsetBps,
-				base: manifest.MustAsset(test.base), counter: manifest.MustAsset(test.counter),
-			}
-			if test.hidden {
-				openHiddenRecurring(t, q)
-			} else {
-				check(t, q.open(c.Prices(), nil))
-			}
+			s := chaintest.New(t)
+			n := connect(s.Chain)
+			m := &Market{network: n, random: seeded(), taker: n.trader("taker", 0)}
+			offered := s.Order(test.open(s.Trader("user"))).Offer
 			for range test.steps {
-				check(t, m.Step())
+				s.Check(m.Step(t.Context()))
 			}
-			bought, err := c.Balance(q.base, m.taker.address)
-			check(t, err)
-			if isFilled := bought.Sign() > 0; isFilled != test.isFilled {
-				t.Errorf("the taker holds %s", q.base.Exact(bought))
+			if bought := check.Must(s.Balance(offered, m.taker.Address)); bought.Sign() > 0 != test.isFilled {
+				t.Errorf("the taker holds %s", offered.Exact(bought))
 			}
 		})
 	}
 }
 
-// openHiddenRecurring funds only the sell side, and bids far too little to be taken.
-func openHiddenRecurring(t *testing.T, q *quote) {
-	const method = "createPrivateRecurringOrder"
-	prices, zero := feed.DefaultPrices(), new(big.Int)
-	size := worth(prices, q.base, q.usd)
-	sell := q.terms(fairRate(prices, q.base, q.counter), q.offsetBps)
-	s := q.maker.script(q.escrow)
-	s.spend(manifest.COTI(), s.fee())
-	s.spend(q.base, size)
-	s.call(method, order.RefOf(q.base), order.RefOf(q.counter), order.Terms{BaseAmount: size, QuoteAmount: big.NewInt(1)}, sell,
-		common.Address{}, true, common.Hash{}, zero, zero, s.encrypt(method, size), s.encrypt(method, zero))
-	_, err := s.send()
-	check(t, err)
+func TestTheMarketIsNeitherFaultedNorCounted(t *testing.T) {
+	m := newMarket(t)
+	check.Must(0, m.chain.SetFaults(control.Faults{Throttle: 1}))
+	check.Must(0, m.Step(t.Context()))
+	if stats := m.chain.Stats(); stats.Requests != 0 {
+		t.Errorf("%+v", stats)
+	}
 }
 
 func TestRunEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	check(t, newMarket(t).Run(ctx))
+	check.Must(0, newMarket(t).Run(ctx))
 }
 
 func BenchmarkSeedOrders(b *testing.B) {
 	for b.Loop() {
-		check(b, SeedOrders(newChain(b), 20_000))
+		check.Must(0, SeedOrders(chaintest.New(b).Chain, 20_000))
 	}
 }

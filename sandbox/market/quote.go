@@ -1,17 +1,14 @@
 package market
 
 import (
+	"context"
 	"errors"
 	"math/big"
 
-	"github.com/ethereum/go-ethereum/common"
-
+	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/amount"
-	"chainwhisper/runtime/contract"
-	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
-	"chainwhisper/sandbox/chain"
 	"chainwhisper/sandbox/feed"
 )
 
@@ -19,8 +16,7 @@ const (
 	defaultMakers = 4
 	// driftBps is how far the fair rate moves before a maker requotes. It is wide enough
 	// that most plans outlast their review.
-	driftBps   = 60
-	statusOpen = 1
+	driftBps = 60
 )
 
 // quote is an order that a scripted maker keeps on the book.
@@ -32,17 +28,17 @@ type quote struct {
 	// offsetBps is above zero for an offer of base and below zero for a bid. A recurring order takes both.
 	offsetBps int64
 
-	id *big.Int
+	id order.ID
 	// fair is the rate that the order was priced from.
 	fair *big.Rat
 }
 
-func defaultQuotes(c *chain.Chain) []*quote {
+func defaultQuotes(n network) []*quote {
 	var quotes []*quote
 	add := func(escrow manifest.Key, base, counter string, usd int64, offsets ...int64) {
 		for _, offset := range offsets {
 			quotes = append(quotes, &quote{
-				maker: newTrader(c, "maker", len(quotes)%defaultMakers), escrow: escrow,
+				maker: n.trader("maker", len(quotes)%defaultMakers), escrow: escrow,
 				base: manifest.MustAsset(base), counter: manifest.MustAsset(counter), usd: usd, offsetBps: offset,
 			})
 		}
@@ -63,111 +59,57 @@ func defaultQuotes(c *chain.Chain) []*quote {
 	return quotes
 }
 
-// open puts a new order on the book at these prices, in place of an open one if its id is given.
-func (q *quote) open(prices feed.Prices, replaced *big.Int) error {
-	s := q.maker.script(q.escrow)
-	if replaced != nil {
-		s.call("cancelTrade", replaced)
-	}
-	s.spend(manifest.COTI(), s.fee())
+// open puts a new order on the book at these prices, in one block with whatever comes first.
+func (q *quote) open(ctx context.Context, prices feed.Prices, first ...action.Intent) error {
 	fair, size := fairRate(prices, q.base, q.counter), worth(prices, q.base, q.usd)
-	switch q.escrow {
-	case manifest.RecurringEscrow:
-		q.createRecurring(s, fair, size)
-	case manifest.PrivateEscrow:
-		q.createHidden(s, fair, size)
-	default:
-		q.createStandard(s, fair, size)
+	in := oneOff(q.base, q.counter, size, fair, q.offsetBps)
+	in.Hidden = q.escrow == manifest.PrivateEscrow
+	if q.escrow == manifest.RecurringEscrow {
+		in = action.Intent{
+			Kind: action.CreateRecurring, Access: order.Public, Offer: q.base, Request: q.counter,
+			Buy: q.terms(fair, -q.offsetBps), Sell: q.terms(fair, q.offsetBps),
+			Amounts: map[string]*big.Int{action.BaseInventory: size, action.QuoteInventory: converted(size, fair)},
+		}
 	}
-	receipt, err := s.send()
+	receipt, err := q.maker.do(ctx, append(first, in)...)
 	if err != nil {
 		return err
 	}
 	// An escrow's first event opens the order, and its first argument is the id.
 	for _, log := range receipt.Logs {
-		if log.Address == s.escrow.Address {
-			q.id, q.fair = log.Topics[1].Big(), fair
+		if log.Address == q.escrow.Address() {
+			q.id, q.fair = order.NewID(q.escrow, log.Topics[1].Big()), fair
 			return nil
 		}
 	}
 	return errors.New("the escrow announced no order")
 }
 
-func (q *quote) createStandard(s *script, fair *big.Rat, size *big.Int) {
-	cost := converted(size, shifted(fair, q.offsetBps))
-	if q.offsetBps > 0 {
-		s.spend(q.base, size)
-		s.createTrade(order.AmountOf(q.base, size), order.AmountOf(q.counter, cost))
-	} else {
-		s.spend(q.counter, cost)
-		s.createTrade(order.AmountOf(q.counter, cost), order.AmountOf(q.base, size))
-	}
-}
-
-func (q *quote) createHidden(s *script, fair *big.Rat, size *big.Int) {
-	const method = "createPrivateOrderWithRecoveryNote"
-	price, empty := q.terms(fair, q.offsetBps), coti.EmptyIT()
-	s.spend(q.base, size)
-	s.call(method, order.AmountOf(q.base, price.BaseAmount), order.AmountOf(q.counter, price.QuoteAmount), common.Address{}, uint64(0), true,
-		common.Hash{}, common.Hash{}, s.encrypt(method, size), empty, empty, []byte{}, empty, []byte{})
-}
-
-func (q *quote) createRecurring(s *script, fair *big.Rat, size *big.Int) {
-	cash := converted(size, fair)
-	s.spend(q.base, size)
-	s.spend(q.counter, cash)
-	s.call("createRecurringOrder", order.RefOf(q.base), order.RefOf(q.counter), q.terms(fair, -q.offsetBps), q.terms(fair, q.offsetBps),
-		common.Address{}, true, common.Hash{}, size, cash)
-}
-
-// terms prices one whole token of base, which tells nothing of an order's size.
-func (q *quote) terms(fair *big.Rat, offsetBps int64) order.Terms {
+// terms prices one whole token of base.
+func (q *quote) terms(fair *big.Rat, offsetBps int64) *order.Terms {
 	unit := amount.Unit(q.base.Decimals)
-	return order.Terms{BaseAmount: unit, QuoteAmount: converted(unit, shifted(fair, offsetBps))}
+	return &order.Terms{BaseAmount: unit, QuoteAmount: converted(unit, shifted(fair, offsetBps))}
 }
 
 // maintain follows the price, and replaces a one-off order that is closed or over half sold.
-func (q *quote) maintain(prices feed.Prices) error {
+func (q *quote) maintain(ctx context.Context, prices feed.Prices) error {
+	o, _, err := order.Fetch(ctx, q.maker.node, q.id)
+	if err != nil {
+		return err
+	}
 	fair := fairRate(prices, q.base, q.counter)
 	drifted := fair.Cmp(shifted(q.fair, driftBps)) > 0 || fair.Cmp(shifted(q.fair, -driftBps)) < 0
-	if q.escrow == manifest.RecurringEscrow {
-		if !drifted {
-			return nil
-		}
-		return q.reprice(fair)
-	}
-	isOpen, depleted, err := q.state()
+	depleted := o.RemainingOffer != nil && new(big.Int).Lsh(o.RemainingOffer, 1).Cmp(o.OfferAmount) < 0
 	switch {
-	case err != nil:
-		return err
-	case !isOpen:
-		return q.open(prices, nil)
+	case o.Recurring != nil && drifted:
+		edit := action.Intent{Kind: action.Edit, Order: o, Buy: q.terms(fair, -q.offsetBps), Sell: q.terms(fair, q.offsetBps)}
+		if _, err = q.maker.do(ctx, edit); err == nil {
+			q.fair = fair
+		}
+	case o.Recurring == nil && o.Status != order.Open:
+		err = q.open(ctx, prices)
 	case drifted || depleted:
-		return q.open(prices, q.id)
+		err = q.open(ctx, prices, action.NewUpdate(q.maker.Address, o, action.Cancel))
 	}
-	return nil
-}
-
-func (q *quote) state() (isOpen, depleted bool, err error) {
-	c, escrow := q.maker.chain, contract.Of(q.escrow)
-	if q.escrow == manifest.PrivateEscrow {
-		view, err := read[order.PrivateView](c, escrow, "getTradeView", q.id)
-		return view.Trade.Status == statusOpen, false, err
-	}
-	view, err := read[order.StandardView](c, escrow, "getTradeView", q.id)
-	if err != nil {
-		return false, false, err
-	}
-	return view.Trade.Status == statusOpen, view.FillState.FilledOfferAmount.Cmp(view.FillState.RemainingOfferAmount) > 0, nil
-}
-
-func (q *quote) reprice(fair *big.Rat) error {
-	zero, empty := new(big.Int), coti.EmptyIT()
-	s := q.maker.script(q.escrow)
-	s.call("editOrder", q.id, q.terms(fair, -q.offsetBps), q.terms(fair, q.offsetBps), zero, zero, empty, empty, zero, zero, empty, empty)
-	if _, err := s.send(); err != nil {
-		return err
-	}
-	q.fair = fair
-	return nil
+	return err
 }

@@ -1,123 +1,107 @@
 package market
 
 import (
-	"cmp"
-	"crypto/ecdsa"
+	"context"
+	"errors"
 	"fmt"
 	"math/big"
 
-	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"chainwhisper/runtime/contract"
+	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/coti"
+	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
 	"chainwhisper/sandbox/chain"
-	"chainwhisper/sandbox/mpc"
 )
+
+// network is a chain as the scripted traders reach it.
+type network struct {
+	chain *chain.Chain
+	node  *node.Client
+}
+
+func connect(c *chain.Chain) network { return network{c, node.Over(c.Connect())} }
 
 // trader is a scripted wallet. Its key follows from its name, and is worth nothing anywhere.
 type trader struct {
-	chain   *chain.Chain
-	key     *ecdsa.PrivateKey
-	address common.Address
+	network
+	coti.Account
 }
 
-func newTrader(c *chain.Chain, role string, number int) trader {
+func (n network) trader(role string, number int) trader {
 	key := crypto.ToECDSAUnsafe(crypto.Keccak256(fmt.Appendf(nil, "ChainWhisper sandbox %s %d", role, number)))
-	return trader{c, key, crypto.PubkeyToAddress(key.PublicKey)}
+	address := crypto.PubkeyToAddress(key.PublicKey)
+	raw := n.chain.UserKey(address)
+	privacyKey, _ := coti.NewKey(raw[:]) // The chain's keys have the right length.
+	return trader{n, coti.Account{Address: address, Key: privacyKey, Sign: coti.SignWith(key)}}
 }
 
-// script gathers a trader's calls to one escrow for one block. It keeps its first error for send.
-type script struct {
-	trader
-	escrow contract.Contract
-	calls  []chain.Call
-	// value is the native COTI that the next escrow call carries.
-	value *big.Int
-	err   error
-}
-
-func (t trader) script(escrow manifest.Key) *script {
-	return &script{trader: t, escrow: contract.Of(escrow), value: new(big.Int)}
-}
-
-// spend gives the trader an amount, and readies it for the next escrow call.
-func (s *script) spend(asset *manifest.Asset, units *big.Int) {
-	s.provide(asset, units)
-	s.attach(asset, units)
-}
-
-// provide gives the trader an amount, and lets the escrow take it.
-func (s *script) provide(asset *manifest.Asset, units *big.Int) {
-	s.calls = append(s.calls, chain.Mint(asset, s.address, units))
-	if asset.IsPrivate() {
-		s.add(contract.Token(asset), nil, "approve", s.escrow.Address, new(big.Int))
+// calls returns what carries the intents out, after what gives the trader all that they spend.
+func (t trader) calls(ctx context.Context, intents ...action.Intent) ([]chain.Call, error) {
+	for i := range intents {
+		intents[i].Wallet, intents[i].AgentProvided = t.Address, true
 	}
-	if !asset.IsNative() {
-		s.add(contract.Token(asset), nil, "approve", s.escrow.Address, units)
+	facts, err := action.Gather(ctx, t.node, intents, nil)
+	if err != nil {
+		return nil, err
 	}
-}
-
-// attach adds an amount to the next escrow call's value, if it travels that way.
-func (s *script) attach(asset *manifest.Asset, units *big.Int) {
-	if asset.IsNative() {
-		s.value.Add(s.value, units)
+	// The funds come in the same block, so the recipes are told that there are enough.
+	for _, holding := range facts.Holdings {
+		holding.Balance = action.Reading{Public: new(big.Int).Lsh(big.NewInt(1), 255)}
 	}
-}
-
-// fee returns what the escrow charges for a new order.
-func (s *script) fee() *big.Int {
-	fee, err := read[*big.Int](s.chain, s.escrow, "feeAmount")
-	s.err = cmp.Or(s.err, err)
-	return cmp.Or(fee, new(big.Int))
-}
-
-func (s *script) encrypt(method string, value *big.Int) mpc.Input {
-	input, err := s.chain.Input(s.key, s.escrow.Address, s.escrow.Selector(method), value)
-	s.err = cmp.Or(s.err, err)
-	return input
-}
-
-func (s *script) call(method string, args ...any) {
-	s.add(s.escrow, s.value, method, args...)
-	s.value = new(big.Int)
-}
-
-func (s *script) add(to contract.Contract, value *big.Int, method string, args ...any) {
-	data, err := to.Pack(method, args...)
-	s.err = cmp.Or(s.err, err)
-	s.calls = append(s.calls, chain.Call{From: s.address, To: to.Address, Value: value, Data: data})
-}
-
-// createTrade adds the call that opens a public standard order, open to fills of any size.
-func (s *script) createTrade(offer, request order.AssetAmount) {
-	zero := new(big.Int)
-	policy := order.FillPolicy{PartialFillsAllowed: true, MinRequestAmount: zero, MaxRequestAmountPerWallet: zero}
-	s.call("createTradeWithPolicy", offer, request, common.Address{}, uint64(0), true, common.Hash{}, zero, policy)
-}
-
-// send mines the calls, or none of them, and returns the last one's receipt.
-func (s *script) send() (*types.Receipt, error) {
-	if s.err != nil {
-		return nil, s.err
+	parts, err := action.Build(action.Pin(intents, facts), facts, t.chain.Now(), &action.Private{Account: t.Account})
+	if err != nil {
+		return nil, err
 	}
-	receipts, err := s.chain.Transact(s.calls...)
+	var costs []action.Leg
+	var mints, steps []chain.Call
+	for _, part := range parts {
+		costs = action.Sum(costs, append(part.Effects.Spends, action.Leg{Asset: manifest.COTI(), Amount: part.Effects.Fee}))
+		for _, step := range part.Steps {
+			steps = append(steps, chain.Call{From: t.Address, To: step.To, Value: step.Value, Data: step.Data})
+		}
+	}
+	for _, cost := range costs {
+		mints = append(mints, chain.Mint(cost.Asset, t.Address, cost.Amount))
+	}
+	return append(mints, steps...), nil
+}
+
+// do mines all of the intents in one block, or none, and returns the last call's receipt.
+func (t trader) do(ctx context.Context, intents ...action.Intent) (*types.Receipt, error) {
+	calls, err := t.calls(ctx, intents...)
+	if err != nil {
+		return nil, err
+	}
+	receipts, err := t.chain.Transact(calls...)
 	if err != nil {
 		return nil, err
 	}
 	return receipts[len(receipts)-1], nil
 }
 
-func read[T any](c *chain.Chain, from contract.Contract, method string, args ...any) (value T, err error) {
-	data, err := from.Pack(method, args...)
-	if err != nil {
-		return value, err
+// unlessRefused drops a recipe's or a contract's refusal: the user may always get to an order first.
+func unlessRefused(err error) error {
+	_, reverted := errors.AsType[*chain.Revert](err)
+	if refusal, worded := errors.AsType[*fault.Error](err); reverted || worded && refusal.Code != fault.Provider {
+		return nil
 	}
-	result, err := c.Read(chain.Call{To: from.Address, Data: data})
-	if err != nil {
-		return value, fmt.Errorf("reading %s: %w", method, err)
+	return err
+}
+
+// oneOff is the intent of a public order for size of base, so many basis points from the fair
+// rate: an offer above it, or a bid below.
+func oneOff(base, counter *manifest.Asset, size *big.Int, fair *big.Rat, offsetBps int64) action.Intent {
+	cost := converted(size, shifted(fair, offsetBps))
+	if offsetBps < 0 {
+		base, size, counter, cost = counter, cost, base, size
 	}
-	return contract.Unpack[T](from.Interface, method, result)
+	return action.Intent{
+		Kind: action.CreateTrade, Access: order.Public, Offer: base, Request: counter,
+		Amounts: map[string]*big.Int{action.OfferAmount: size, action.RequestAmount: cost},
+	}
 }
