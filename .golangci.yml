@@ -29,7 +29,7 @@ linters:
       require-explanation: true
       require-specific: true
     depguard:
-      # Imports run one way: runtime <- planner, and runtime <- signer <- app.
+      # Imports run one way: runtime <- planner, and runtime <- signer <- setup <- app.
       # Only tests may bring the sandbox's chain under those three.
       rules:
         runtime:
@@ -49,6 +49,11 @@ linters:
           files: ["${base-path}/runtime/**", "${base-path}/planner/**", "${base-path}/signer/**"]
           deny:
             - {pkg: chainwhisper/app, desc: the app is the top layer}
+            - {pkg: chainwhisper/setup, desc: setup serves only the app and the command line}
+        setup:
+          files: ["${base-path}/setup/**", "${base-path}/cmd/chainwhisper/**"]
+          deny:
+            - {pkg: chainwhisper/app, desc: the command line links no window}
         no-sandbox:
           files: ["${base-path}/runtime/**", "${base-path}/planner/**", "${base-path}/signer/**", "${base-path}/cmd/chainwhisper-coti-signer/**", "!$test"]
           deny:

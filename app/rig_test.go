@@ -16,11 +16,11 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"chainwhisper/app"
-	"chainwhisper/app/connect"
 	"chainwhisper/app/menu"
 	"chainwhisper/app/panel"
 	"chainwhisper/app/review"
 	"chainwhisper/app/ui"
+	"chainwhisper/setup/connect"
 	"chainwhisper/signer/owner"
 )
 

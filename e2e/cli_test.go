@@ -13,7 +13,6 @@ import (
 
 	"github.com/zalando/go-keyring"
 
-	"chainwhisper/app/doctor"
 	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/manifest"
@@ -21,6 +20,7 @@ import (
 	"chainwhisper/sandbox/agent"
 	"chainwhisper/sandbox/control"
 	"chainwhisper/sandbox/feed"
+	"chainwhisper/setup/doctor"
 	"chainwhisper/signer"
 	"chainwhisper/signer/api"
 	"chainwhisper/signer/socket"

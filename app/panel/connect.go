@@ -6,8 +6,8 @@ import (
 
 	"fyne.io/fyne/v2"
 
-	"chainwhisper/app/connect"
 	"chainwhisper/app/ui"
+	"chainwhisper/setup/connect"
 	"chainwhisper/signer/owner"
 )
 

@@ -11,9 +11,9 @@ import (
 	"fyne.io/fyne/v2/theme"
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/app/connect"
 	"chainwhisper/app/ui"
 	"chainwhisper/runtime/fault"
+	"chainwhisper/setup/connect"
 	"chainwhisper/signer/owner"
 )
 

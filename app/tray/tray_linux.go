@@ -6,8 +6,8 @@ import (
 	"fyne.io/systray"
 	"github.com/godbus/dbus/v5"
 
-	"chainwhisper/app/display"
 	"chainwhisper/icons"
+	"chainwhisper/setup/display"
 )
 
 // possible is false with no session bus, where systray would start one that nothing watches.

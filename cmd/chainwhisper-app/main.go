@@ -17,17 +17,16 @@ import (
 	"golang.org/x/term"
 
 	"chainwhisper/app"
-	"chainwhisper/app/connect"
-	"chainwhisper/app/display"
 	_ "chainwhisper/app/fynecache"
 	"chainwhisper/app/host"
 	"chainwhisper/app/login"
-	"chainwhisper/app/notify"
 	"chainwhisper/app/panel"
 	"chainwhisper/app/tray"
 	"chainwhisper/app/ui"
 	"chainwhisper/icons"
 	"chainwhisper/runtime/version"
+	"chainwhisper/setup/connect"
+	"chainwhisper/setup/display"
 )
 
 func main() {
@@ -56,7 +55,7 @@ func run(background, paper bool) error {
 	debug.SetGCPercent(35)
 	// An agent can ask for the panel before there is one; the wish waits here.
 	wanted := make(chan struct{}, 1)
-	notice := notify.Start()
+	notice := app.Notifier()
 	signer, err := host.Start(host.Options{Notify: notice, Show: func() {
 		select {
 		case wanted <- struct{}{}:

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"chainwhisper/app/connect"
 	"chainwhisper/runtime/config"
+	"chainwhisper/setup/connect"
 )
 
 // connection is one run of the command.

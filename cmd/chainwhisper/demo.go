@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"chainwhisper/app/display"
 	"chainwhisper/runtime/config"
 	"chainwhisper/sandbox/demo"
+	"chainwhisper/setup/display"
 )
 
 var demoModes = []string{"auto", "terminal", "unattended"}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"chainwhisper/app/doctor"
+	"chainwhisper/setup/doctor"
 )
 
 func doctorCommand() *cobra.Command {

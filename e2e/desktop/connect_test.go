@@ -13,9 +13,9 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	"chainwhisper/app/connect"
 	"chainwhisper/app/panel"
 	"chainwhisper/internal/testkit"
+	"chainwhisper/setup/connect"
 )
 
 const (

@@ -1,5 +1,4 @@
-// Package notify shows desktop notifications.
-package notify
+package app
 
 import (
 	"log"
@@ -14,13 +13,13 @@ import (
 // backlog is how many notices may wait for a slow desktop before newer ones are dropped.
 const backlog = 16
 
-// Start returns a function that shows a notice without waiting for the desktop.
-func Start() func(owner.Notice) {
+// Notifier returns a function that shows a notice without waiting for the desktop.
+func Notifier() func(owner.Notice) {
 	beeep.AppName = "ChainWhisper"
 	queue := make(chan owner.Notice, backlog)
 	go func() {
 		for notice := range queue {
-			if err := beeep.Notify(plain(notice.Title), plain(notice.Body), icons.Tray("manual")); err != nil {
+			if err := beeep.Notify(withoutMarkup(notice.Title), withoutMarkup(notice.Body), icons.Tray(string(owner.ModeManual))); err != nil {
 				log.Printf("showing a notification: %v", err)
 			}
 		}
@@ -33,8 +32,8 @@ func Start() func(owner.Notice) {
 	}
 }
 
-// plain leaves nothing that a desktop would read as markup. Entities will not do, as some
+// withoutMarkup leaves nothing that a desktop would read as markup. Entities will not do, as some
 // desktops show them as they are.
-func plain(text string) string {
+func withoutMarkup(text string) string {
 	return strings.NewReplacer("<", "‹", ">", "›", "&", "and").Replace(owner.Plain(text, 300))
 }

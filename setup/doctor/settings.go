@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 
-	"chainwhisper/app/connect"
 	"chainwhisper/runtime/config"
+	"chainwhisper/setup/connect"
 )
 
 func checkPermissions() Finding {

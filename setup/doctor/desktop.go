@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"chainwhisper/app/display"
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/version"
+	"chainwhisper/setup/display"
 	"chainwhisper/signer/api"
 	"chainwhisper/signer/wallet"
 )
