@@ -14,10 +14,10 @@ import (
 	"github.com/zalando/go-keyring"
 
 	"chainwhisper/internal/testkit"
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/version"
-	"chainwhisper/sandbox/agent"
 	"chainwhisper/sandbox/control"
 	"chainwhisper/sandbox/feed"
 	"chainwhisper/setup/doctor"
@@ -44,19 +44,13 @@ func (c commandLine) run(status int, arguments ...string) printed {
 }
 
 // json runs a command with --json, and requires that the given paths hold the given values.
-func (c commandLine) json(status int, command []string, pathsAndValues ...string) testkit.Reply {
+func (c commandLine) json(status int, command []string, pathsAndValues ...any) check.JSON {
 	c.t.Helper()
 	stdout, stderr, got := c.Run(c.t, append(command, "--json")...)
 	if got != status || !json.Valid([]byte(stdout)) {
 		c.t.Fatalf("%q exited with %d, want %d:\n%s%s", command, got, status, stdout, stderr)
 	}
-	reply := testkit.Reply{Reply: agent.Reply{Text: stdout}}
-	for i := 0; i < len(pathsAndValues); i += 2 {
-		if got := reply.Get(pathsAndValues[i]); got != pathsAndValues[i+1] {
-			c.t.Fatalf("%s is %q, want %q, in %s", pathsAndValues[i], got, pathsAndValues[i+1], stdout)
-		}
-	}
-	return reply
+	return check.Read(c.t, stdout).Want(pathsAndValues...)
 }
 
 func (c commandLine) write(path, text string) string {

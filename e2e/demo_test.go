@@ -16,10 +16,10 @@ import (
 
 	"chainwhisper/app/review"
 	"chainwhisper/internal/testkit"
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
-	"chainwhisper/sandbox/agent"
 )
 
 const demoSold = `USDC\.e +100,000 +95,000 +-5,000\s+COTI .* \+99,009\.9\d+\s*$`
@@ -84,8 +84,9 @@ type demoCall struct {
 	Result      json.RawMessage
 }
 
-func (c demoCall) get(path string) string {
-	return testkit.Reply{Reply: agent.Reply{Text: string(c.Result)}}.Get(path)
+func (c demoCall) get(t *testing.T, path string) string {
+	t.Helper()
+	return check.Read(t, string(c.Result)).Get(path)
 }
 
 // lastCalls returns each agent's last call in a transcript.
@@ -105,7 +106,7 @@ func TestDemoRunsUnattended(t *testing.T) {
 	cli.Env = append(cli.Env, "CHAINWHISPER_SIGNER_ENV_FILE=/missing", "CHAINWHISPER_SIGNER_STATE_DIRECTORY="+cli.State)
 	output := cli.run(0, "demo").has("SIMULATED", "approves by itself", "The maker accepts", "loses only its gas")
 	output.capture(demoSold)
-	if calls := cli.lastCalls(output.capture(`Transcript: (.+)`)); len(calls) != 4 || calls["demo agent"].get("status") != "completed" {
+	if calls := cli.lastCalls(output.capture(`Transcript: (.+)`)); len(calls) != 4 || calls["demo agent"].get(t, "status") != "completed" {
 		t.Errorf("the transcript ends with %s", calls)
 	}
 }
@@ -123,19 +124,19 @@ func TestDemoAgreesWithTheChain(t *testing.T) {
 
 	calls := cli.lastCalls(filepath.Join(cli.Folder, "dist", "demo.jsonl"))
 	winner, loser := calls["first taker"], calls["second taker"]
-	contested := chain.Order(calls["maker"].get("result.order.handle"))
+	contested := chain.Order(calls["maker"].get(t, "result.order.handle"))
 	if contested.Taker == loser.Wallet {
 		winner, loser = loser, winner
 	}
-	if contested.Status != order.Filled || contested.Taker != winner.Wallet || winner.get("status") != "completed" || loser.get("status") != "failed" {
+	if contested.Status != order.Filled || contested.Taker != winner.Wallet || winner.get(t, "status") != "completed" || loser.get(t, "status") != "failed" {
 		t.Fatalf("the order is %+v after %s and %s", contested, winner.Result, loser.Result)
 	}
 	var won, lost *node.Receipt
 	var attempt *node.Transaction
 	testkit.Check(t, chain.Node.Ask(t.Context(), func(b *node.Batch) {
-		node.ReceiptOf(b, common.HexToHash(winner.get("transactionHashes.0"))).Into(&won)
-		node.ReceiptOf(b, common.HexToHash(loser.get("transactionHashes.0"))).Into(&lost)
-		node.TransactionOf(b, common.HexToHash(loser.get("transactionHashes.0"))).Into(&attempt)
+		node.ReceiptOf(b, common.HexToHash(winner.get(t, "transactionHashes.0"))).Into(&won)
+		node.ReceiptOf(b, common.HexToHash(loser.get(t, "transactionHashes.0"))).Into(&lost)
+		node.TransactionOf(b, common.HexToHash(loser.get(t, "transactionHashes.0"))).Into(&attempt)
 	}))
 	if !won.Succeeded() || lost.Succeeded() || won.BlockNumber != lost.BlockNumber {
 		t.Fatalf("the fills ended as %+v and %+v", won, lost)

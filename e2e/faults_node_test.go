@@ -104,5 +104,5 @@ func readEverything(agent *testkit.Agent, swap testkit.Reply, hidden string) {
 	agent.Plan("history", `{}`).Want("data.fills.#", "1")
 	agent.Sign("private_state", privateOrder, hidden, "").Want("value.data.remainingOfferAmountAtomic", hiddenOfferAtomic)
 	agent.Sign("list_order_messages", `{"box":"sent"}`).Want("data.total", "3", "data.messages.1.plaintext.message.messageId", "b")
-	agent.Sign("get_receipt", `{"operationId":%q}`, swap.Get("operationId")).Want("denial", "")
+	agent.Sign("get_receipt", `{"operationId":%q}`, swap.Get("operationId")).Has("receipt")
 }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -25,9 +24,16 @@ type refusal struct{ tool, arguments, code, field, says string }
 
 func (r refusal) check(t *testing.T, reply testkit.Reply) {
 	t.Helper()
-	code := cmp.Or(reply.Get("error.code"), reply.Get("denial.code"))
-	field := cmp.Or(reply.Get("error.details.0.field"), reply.Get("denial.field"))
-	next := cmp.Or(reply.Get("error.next"), reply.Get("denial.nextAction.reason"))
+	var code, field, next string
+	if _, ofSigner := reply.Find("denial"); ofSigner {
+		code, next = reply.Get("denial.code"), reply.Get("denial.nextAction.reason")
+		field, _ = reply.Find("denial.field")
+	} else {
+		code, next = reply.Get("error.code"), reply.Get("error.next")
+		if _, detailed := reply.Find("error.details"); detailed {
+			field = reply.Get("error.details.0.field")
+		}
+	}
 	if !reply.IsError || code != r.code || field != r.field || next == "" || !strings.Contains(reply.Text, r.says) {
 		t.Errorf("%s %.300s: want an error %s at %q that says %q, got %s", r.tool, r.arguments, r.code, r.field, r.says, reply.Text)
 	}

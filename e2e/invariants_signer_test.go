@@ -96,7 +96,7 @@ func TestADeclinedDisclosureShowsNothing(t *testing.T) {
 	t.Parallel()
 	trader, agent := guest(t, "ask")
 	trader.Type("y", "n")
-	agent.Sign("private_state", privateCOTI, "").Want("allowed", "false", "value", "")
+	agent.Sign("private_state", privateCOTI, "").Want("allowed", "false").Lacks("value")
 }
 
 func TestATypedAmountStaysOutOfEveryAnswer(t *testing.T) {
@@ -123,7 +123,7 @@ func TestANodesWordsReachNoAgent(t *testing.T) {
 	id := agent.Prepare("create_trade", offerCOTI)
 
 	l.LieAbout("eth_estimateGas", func(chaintest.Call) chaintest.Answer { return chaintest.NodeError(3, "execution reverted: "+planted) })
-	agent.Plan("prepare_create_trade", offerCOTI).Want("data.envelope", "")
+	agent.Plan("prepare_create_trade", offerCOTI).Null("data.envelope")
 	agent.Execute(id, "").Want("status", "failed", "transactionHashes.#", "0")
 	for _, answer := range []chaintest.Answer{chaintest.NodeError(-32000, planted), {Result: chaintest.Encoded(planted)}} {
 		l.LieAbout("eth_call", func(chaintest.Call) chaintest.Answer { return answer })

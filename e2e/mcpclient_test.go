@@ -77,7 +77,7 @@ func (c *officialClient) call(tool, arguments string) testkit.Reply {
 	if text != nil && !reflect.DeepEqual(text, result.StructuredContent) {
 		c.t.Errorf("%s: the text and the structured content differ", tool)
 	}
-	return testkit.Reply{Reply: agent.Reply{Text: result.Content[0].Text, IsError: result.IsError}}
+	return testkit.NewReply(c.t, agent.Reply{Text: result.Content[0].Text, IsError: result.IsError})
 }
 
 func (c *officialClient) succeeds(tool, arguments string, values ...any) testkit.Reply {
@@ -114,11 +114,7 @@ func TestOfficialClientCallsEveryTool(t *testing.T) {
 	}
 	execute := func(id, policy, status string) testkit.Reply {
 		t.Helper()
-		reply := signer.succeeds("execute_action", `{"operationId":%q,"policyId":%q}`, id, policy)
-		if reply.Get("status") != status {
-			t.Fatalf("want %s, got %s", status, reply.Text)
-		}
-		return reply
+		return signer.succeeds("execute_action", `{"operationId":%q,"policyId":%q}`, id, policy).Want("status", status)
 	}
 
 	swap := prepare("swap", `{"sellAsset":"USDC","buyAsset":"COTI","amount":"50"}`)

@@ -27,7 +27,7 @@ func TestSecretsComeBackFromTheChainAfterARestore(t *testing.T) {
 	// One secret travels by message, though its operation is forgotten, and the other by link.
 	sent := making.Sign("send_order_message", `{"to":%q,"kind":"access","messageId":"a1","order":%q,"shareLocalAccessSecret":true}`, taker.Wallet, direct)
 	taking.Sign("read_order_message", messageNumber, sent.Want("status", "completed").Get("messageId")).Want("data.access.verified", "true")
-	taking.Sign("private_state", privateOrder, hidden, "").Want("value.data.terms", "", "value.data.termsError.code", "PRIVATE_INPUT_UNAVAILABLE")
+	taking.Sign("private_state", privateOrder, hidden, "").Want("value.data.termsError.code", "PRIVATE_INPUT_UNAVAILABLE").Lacks("value.data.terms")
 	// Without its escrow, the link could mean either order: both are number 1.
 	bare, _, _ := strings.Cut(hiddenLink, "?")
 	if got := taker.Do("accept " + bare); got != hidden {

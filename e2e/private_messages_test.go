@@ -48,7 +48,7 @@ func TestNegotiationRunsFromProposalToFill(t *testing.T) {
 	if !strings.Contains(makersScreen, "The access secret of your order direct #1 goes with this message") {
 		t.Errorf("the review does not say that the secret is sent:\n%s", makersScreen)
 	}
-	making.Sign("read_order_message", messageNumber, number).Want("data.plaintext.message.hasAccessSecret", "true", "data.access", "")
+	making.Sign("read_order_message", messageNumber, number).Want("data.plaintext.message.hasAccessSecret", "true").Lacks("data.access")
 
 	nonce := taker.Nonce()
 	taking.Sign("list_order_messages", `{"offset":1}`).Want("data.ids.0", number, "data.messages.0.plaintext.message.hasAccessSecret", "true")
@@ -187,14 +187,15 @@ func TestNoMessageBlocksAPage(t *testing.T) {
 
 	testkit.Check(t, trader.Chain.Control.ResetStats())
 	page := trader.agent.Sign("list_order_messages", `{}`).Want("data.messages.#", "20", "data.total", "21", "data.nextOffset", "20",
-		"data.messages.0.plaintext", "", "data.messages.1.plaintext", negotiation.Withheld, "data.messages.19.plaintext.message.hasAccessSecret", "true")
+		"data.messages.1.plaintext", negotiation.Withheld, "data.messages.19.plaintext.message.hasAccessSecret", "true")
 	stats, err := trader.Chain.Control.Stats()
 	testkit.Check(t, err)
 	t.Logf("a page of 20 took %d requests", stats.Requests)
-	if page.Get("data.messages.0.unreadable") == "" || stats.Requests > 6 {
+	page.Null("data.messages.0.plaintext").Has("data.messages.0.unreadable")
+	if stats.Requests > 6 {
 		t.Errorf("%d requests gave %s", stats.Requests, page.Text)
 	}
-	trader.agent.Sign("list_order_messages", `{"offset":20}`).Want("data.messages.0.plaintext", "the last one", "data.nextOffset", "")
+	trader.agent.Sign("list_order_messages", `{"offset":20}`).Want("data.messages.0.plaintext", "the last one").Lacks("data.nextOffset")
 }
 
 func TestOnlyReceivedContentPausesAutonomy(t *testing.T) {

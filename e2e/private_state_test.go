@@ -91,7 +91,7 @@ func TestAPolicyAloneDecidesADisclosure(t *testing.T) {
 	<-reading
 	trader.Do("revoke " + seeing)
 	close(revoked)
-	reply().Want("denial.code", "POLICY_REVOKED", "value", "")
+	reply().Want("denial.code", "POLICY_REVOKED").Lacks("value")
 }
 
 func TestHiddenOrdersShowEachWalletItsOwnShare(t *testing.T) {
@@ -113,17 +113,18 @@ func TestHiddenOrdersShowEachWalletItsOwnShare(t *testing.T) {
 	agent.Sign("private_state", `{"query":{"kind":"order","order":%q,"fromBlock":999999}}`, ours).Want("value.data.receipts.#", "0")
 
 	theirs := other.Offer("1000 p.COTI", "50 p.USDC.e", chaintest.Hidden)
-	agent.Sign("private_state", privateOrder, theirs, "").Want("value.data.role", "none", "value.data.terms", "", "value.data.remainingOfferAmountAtomic", "")
+	agent.Sign("private_state", privateOrder, theirs, "").Want("value.data.role", "none").Lacks("value.data.terms", "value.data.remainingOfferAmountAtomic")
 	agent.Trade("fill", `{"order":%q,"inputAmount":"5","privateAmountMode":"agent-provided"}`, theirs)
-	agent.Sign("private_state", privateOrder, theirs, "").Want("value.data.role", "participant", "value.data.remainingOfferAmountAtomic", "",
-		"value.data.receipts.0.offerAmountAtomic", "100000000000000000000", "value.data.receipts.0.remainingOfferAmountAtomic", "")
+	agent.Sign("private_state", privateOrder, theirs, "").Want("value.data.role", "participant",
+		"value.data.receipts.0.offerAmountAtomic", "100000000000000000000").
+		Lacks("value.data.remainingOfferAmountAtomic", "value.data.receipts.0.remainingOfferAmountAtomic")
 
 	standing := agent.Trade("create_recurring", `{"baseAsset":"p.COTI","quoteAsset":"USDC.e","buyPrice":"0.049","sellPrice":"0.051",
 		"sellBaseLiquidity":"3000","buyQuoteLiquidity":"100","liquidityVisibility":"private","privateAmountMode":"agent-provided"}`).Get("result.order.handle")
 	other.Fill(trader.Chain.Order(standing).ID, "51 USDC.e")
 	agent.Sign("private_state", privateOrder, standing, "").Want("value.data.route", "recurring", "value.data.executionCount", "1",
-		"value.data.privateBaseInventoryAtomic", "2000000000000000000000", "value.data.privateQuoteInventoryAtomic", "",
-		"value.data.receipts.0.side", "sell", "value.data.receipts.0.quoteAmountAtomic", "51000000")
+		"value.data.privateBaseInventoryAtomic", "2000000000000000000000",
+		"value.data.receipts.0.side", "sell", "value.data.receipts.0.quoteAmountAtomic", "51000000").Lacks("value.data.privateQuoteInventoryAtomic")
 }
 
 func TestBadPrivateQueriesAreRefusedWithoutAsking(t *testing.T) {

@@ -234,7 +234,7 @@ func TestHiddenOrderPublishesOnlyARoundedUnitPrice(t *testing.T) {
 		create.amounts, create.pays, create.shows = []given{{"offerAmount", offer}, {"requestAmount", request}}, []leg{offer}, nil
 		maker.hidden = []leg{request}
 		handle := maker.open(create)
-		taker.agent.Plan("get_order", `{"order":%q}`, handle).Want("data.price", "20.2501", "data.offerAmount", "", "data.remainingOfferAmount", "")
+		taker.agent.Plan("get_order", `{"order":%q}`, handle).Want("data.price", "20.2501").Null("data.offerAmount", "data.remainingOfferAmount")
 
 		fill, whole := o.filling(taker, handle, 1), tokens("25000.1232495391", o.request).sealedIf(true)
 		fill.amounts, fill.pays, fill.theyGet, fill.gets = []given{{"inputAmount", whole}}, []leg{whole}, []leg{whole}, []leg{offer}

@@ -260,8 +260,7 @@ func (d *dealings) checkBalances(what string, changes map[string]func() string, 
 // checkTransactions reads the reported transactions from the chain, and returns their gas cost.
 func (d *dealings) checkTransactions(what string, m move, done testkit.Reply) leg {
 	d.t.Helper()
-	var hashes []common.Hash
-	testkit.Check(d.t, json.Unmarshal([]byte(done.Get("transactionHashes")), &hashes))
+	hashes := done.Transactions()
 	d.transactions = append(d.transactions, hashes...)
 	wei := new(big.Int)
 	for _, hash := range hashes {
@@ -290,10 +289,10 @@ func (d *dealings) checkReport(what string, m move, done testkit.Reply, gas leg)
 			Asset, Amount string
 			Private       bool
 		}
-		if text := done.Get(path); text != "" {
+		if text, found := done.Find(path); found {
 			testkit.Check(d.t, json.Unmarshal([]byte(text), &reported))
 		}
-		if text := done.Get("result.returned"); text != "" && path == "result.received" {
+		if text, found := done.Find("result.returned"); found && path == "result.received" {
 			returned := reported[:0:0]
 			testkit.Check(d.t, json.Unmarshal([]byte(text), &returned))
 			reported = append(reported, returned...)

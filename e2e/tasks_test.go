@@ -164,8 +164,8 @@ func TestCancellingEverythingSurvivesAFillAndAPause(t *testing.T) {
 	taker.Trade("fill", `{"order":%q,"inputAmount":"51"}`, taken)
 	maker.Trade("order_update", `{"order":%q,"update":"pause"}`, paused)
 
-	maker.Execute(plan, "").Want("status", "completed", "parts.#", "2", "result.received", "", "result.returned.0.amount", "1500",
-		"notes.0", "Left out "+taken+", which is already filled.")
+	maker.Execute(plan, "").Want("status", "completed", "parts.#", "2", "result.returned.0.amount", "1500",
+		"notes.0", "Left out "+taken+", which is already filled.").Lacks("result.received")
 	for _, handle := range []string{left, paused} {
 		if status := trader.Chain.Order(handle).Status; status != order.Cancelled {
 			t.Errorf("%s is %s", handle, status)

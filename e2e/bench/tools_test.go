@@ -119,14 +119,17 @@ func (w *world) coldAndWarm(b *testing.B, c call, ofSigner bool, delay time.Dura
 		w.trader.Start()
 	}
 	a, chain := w.trader.Agent("bench"), w.trader.Chain
-	send := map[bool]func(string, string, ...any) testkit.Reply{false: a.Plan, true: a.Sign}[ofSigner]
+	send := a.Plan
+	if ofSigner {
+		send = a.Sign
+	}
 	run := func() cost {
 		arguments := c.arguments(a)
 		chain.Faults(control.Faults{Latency: delay})
 		defer chain.Faults(control.Faults{})
 		return measure(b, chain, func() {
 			reply := send(c.tool, arguments)
-			if size = len(reply.Text); reply.IsError || reply.Get("errorCode") != "" {
+			if size = len(reply.Lacks("errorCode").Text); reply.IsError {
 				b.Fatalf("%s: %s", c.tool, reply.Text)
 			}
 		})

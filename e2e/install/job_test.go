@@ -143,7 +143,7 @@ func call(t *testing.T, command *exec.Cmd, tool, arguments string) testkit.Reply
 	reply, err := server.Call(ctx, tool, arguments)
 	testkit.Check(t, server.Close())
 	testkit.Check(t, err)
-	return testkit.Reply{Reply: reply}
+	return testkit.NewReply(t, reply)
 }
 
 type noKeychain struct{}

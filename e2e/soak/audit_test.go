@@ -3,7 +3,6 @@
 package soak
 
 import (
-	"encoding/json"
 	"math/big"
 	"sync"
 	"testing"
@@ -27,15 +26,8 @@ type attempt struct {
 	hashes []common.Hash
 }
 
-func (a *attempt) observe(t *testing.T, reply testkit.Reply) {
-	a.status, a.hashes = reply.Get("status"), hashesOf(t, reply)
-}
-
-func hashesOf(t *testing.T, reply testkit.Reply) (hashes []common.Hash) {
-	if list := reply.Get("transactionHashes"); list != "" {
-		testkit.Check(t, json.Unmarshal([]byte(list), &hashes))
-	}
-	return hashes
+func (a *attempt) observe(reply testkit.Reply) {
+	a.status, a.hashes = reply.Get("status"), reply.Transactions()
 }
 
 // journal collects the attempts of all agents.

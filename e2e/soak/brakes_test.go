@@ -64,7 +64,7 @@ func TestBudgetsAndBrakesAgainstAModel(t *testing.T) {
 		signed := map[string][]common.Hash{}
 		for _, a := range round {
 			if slices.Contains(braked, a.owner) {
-				signed[a.id] = hashesOf(t, a.owner.agent.Sign("get_operation", `{"operationId":%q}`, a.id))
+				signed[a.id] = a.owner.agent.Sign("get_operation", `{"operationId":%q}`, a.id).Transactions()
 			}
 		}
 		if event == "kill" || event == "pause and kill" {
@@ -72,7 +72,7 @@ func TestBudgetsAndBrakesAgainstAModel(t *testing.T) {
 			trader.Start()
 		}
 		for _, a := range round {
-			a.observe(t, a.owner.agent.Await(a.id))
+			a.observe(a.owner.agent.Await(a.id))
 			if before, held := signed[a.id]; held && !slices.Equal(before, a.hashes) {
 				t.Errorf("%s signed %v after the %s", a.id, a.hashes[len(before):], event)
 			} else if held && a.status != "completed" {

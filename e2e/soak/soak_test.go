@@ -70,7 +70,7 @@ func (w *worker) plan(number int64) (attempt, testkit.Reply) {
 func (w *worker) perform(number int64) attempt {
 	deadline := time.Now().Add(3 * testkit.Patience)
 	a, plan := w.plan(number)
-	for ; plan.Get("data.status") != "ready"; a, plan = w.plan(number) {
+	for ; plan.IsError || plan.Get("data.status") != "ready"; a, plan = w.plan(number) {
 		if time.Now().After(deadline) {
 			w.t.Fatalf("nothing can be planned: %s", plan.Text)
 		}
@@ -81,12 +81,15 @@ func (w *worker) perform(number int64) attempt {
 	}
 	for {
 		reply := w.Execute(a.id, a.policy)
-		if !reply.IsError && reply.Get("nextPollingIntervalMs") == "" {
-			if handle := reply.Get("result.order.handle"); handle != "" {
-				w.open = append(w.open, handle)
+		if !reply.IsError && !reply.Running() {
+			a.observe(reply)
+			if _, reported := reply.Find("result"); reported {
+				if _, opened := reply.Find("result.order"); opened {
+					w.open = append(w.open, reply.Get("result.order.handle"))
+				}
 			}
-			a.observe(w.t, reply)
-			a.kind += " " + reply.Get("errorCode")
+			code, _ := reply.Find("errorCode")
+			a.kind += " " + code
 			return a
 		}
 		if time.Now().After(deadline) {

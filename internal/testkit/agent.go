@@ -5,11 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/sandbox/agent"
 )
 
@@ -56,7 +57,7 @@ func (a *Agent) call(server *agent.Server, tool, arguments string, values []any)
 	reply, err := server.Call(ctx, tool, arguments)
 	Check(a.t, err)
 	_, _ = fmt.Fprintln(&a.Transcript, reply.Text) // Output cannot fail.
-	return Reply{reply, a.t}
+	return NewReply(a.t, reply)
 }
 
 // Plan calls a tool of the planner, named without its prefix.
@@ -88,8 +89,11 @@ func (a *Agent) Await(operationID string) Reply {
 	a.t.Helper()
 	for deadline := time.Now().Add(Patience); ; {
 		reply := a.Sign("get_operation", `{"operationId":%q,"waitMs":5000}`, operationID)
-		if reply.Get("nextPollingIntervalMs") == "" || time.Now().After(deadline) {
+		if reply.IsError || !reply.Running() {
 			return reply
+		}
+		if time.Now().After(deadline) {
+			a.t.Fatalf("timed out waiting for the operation to end: %s", reply.Text)
 		}
 	}
 }
@@ -114,43 +118,37 @@ func (a *Agent) Policy(proposal string, values ...any) string {
 
 // Reply is a tool's result.
 type Reply struct {
-	agent.Reply
+	check.JSON
+	IsError bool
+
 	t testing.TB
 }
 
-// Get returns the value at a path such as result.paid.0.amount: a string as it is, anything
-// else as JSON, and "" for null or nothing. The last step # gives a list's length.
-func (r Reply) Get(path string) string {
-	value := json.RawMessage(r.Text)
-	for step := range strings.SplitSeq(path, ".") {
-		var object map[string]json.RawMessage
-		var list []json.RawMessage
-		index, notIndex := strconv.Atoi(step)
-		switch {
-		case step == "#" && json.Unmarshal(value, &list) == nil:
-			return strconv.Itoa(len(list))
-		case notIndex == nil && json.Unmarshal(value, &list) == nil && index < len(list):
-			value = list[index]
-		case json.Unmarshal(value, &object) == nil:
-			value = object[step]
-		default:
-			return ""
-		}
-	}
-	var text string
-	if json.Unmarshal(value, &text) == nil {
-		return text
-	}
-	return string(value)
+// NewReply returns a result for a test to assert on.
+func NewReply(t testing.TB, reply agent.Reply) Reply {
+	return Reply{check.Read(t, reply.Text), reply.IsError, t}
 }
 
-// Want ends the test unless each path, followed by its value, holds that value.
-func (r Reply) Want(pathsAndValues ...string) Reply {
+// Want is check.JSON's, and returns the whole reply.
+func (r Reply) Want(pathsAndValues ...any) Reply {
 	r.t.Helper()
-	for i := 0; i < len(pathsAndValues); i += 2 {
-		if got := r.Get(pathsAndValues[i]); got != pathsAndValues[i+1] {
-			r.t.Fatalf("%s is %q, want %q, in %s", pathsAndValues[i], got, pathsAndValues[i+1], r.Text)
-		}
-	}
+	r.JSON.Want(pathsAndValues...)
 	return r
+}
+
+// Running reports whether an operation's report says to poll again.
+func (r Reply) Running() bool {
+	r.t.Helper()
+	_, running := r.Find("nextPollingIntervalMs")
+	if !running {
+		r.Null("nextPollingIntervalMs")
+	}
+	return running
+}
+
+// Transactions returns the hashes in an operation's report.
+func (r Reply) Transactions() (hashes []common.Hash) {
+	r.t.Helper()
+	Check(r.t, json.Unmarshal([]byte(r.Get("transactionHashes")), &hashes))
+	return hashes
 }
