@@ -183,17 +183,14 @@ func TestNoMessageBlocksAPage(t *testing.T) {
 	testkit.Check(t, err)
 	beyond, err := contract.Messaging.Pack("getMessageChunk", common.Big0, common.Big32)
 	testkit.Check(t, err)
-	trader.onRequest(strings.NewReplacer(hexutil.Encode(second), hexutil.Encode(beyond)).Replace)
+	trader.onRead(strings.NewReplacer(hexutil.Encode(second), hexutil.Encode(beyond)).Replace)
 
-	testkit.Check(t, trader.Chain.Control.ResetStats())
+	trader.sandbox.Requests.Store(0)
 	page := trader.agent.Sign("list_order_messages", `{}`).Want("data.messages.#", "20", "data.total", "21", "data.nextOffset", "20",
 		"data.messages.1.plaintext", negotiation.Withheld, "data.messages.19.plaintext.message.hasAccessSecret", "true")
-	stats, err := trader.Chain.Control.Stats()
-	testkit.Check(t, err)
-	t.Logf("a page of 20 took %d requests", stats.Requests)
 	page.Null("data.messages.0.plaintext").Has("data.messages.0.unreadable")
-	if stats.Requests > 6 {
-		t.Errorf("%d requests gave %s", stats.Requests, page.Text)
+	if requests := trader.sandbox.Requests.Load(); requests > 6 {
+		t.Errorf("%d requests gave %s", requests, page.Text)
 	}
 	trader.agent.Sign("list_order_messages", `{"offset":20}`).Want("data.messages.0.plaintext", "the last one").Lacks("data.nextOffset")
 }

@@ -1,14 +1,8 @@
 package e2e
 
 import (
-	"io"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -43,31 +37,24 @@ const (
 type tapped struct {
 	*testkit.Trader
 	agent   *testkit.Agent
-	sandbox *chaintest.Sandbox
-	tap     atomic.Pointer[func(request string) string]
+	sandbox *chaintest.Liar
 }
 
 // tapTrader starts an empty chain, on which the test can act as anyone, with one trader.
 func tapTrader(t *testing.T, owner string) *tapped {
 	t.Helper()
-	tr := &tapped{sandbox: chaintest.New(t)}
-	tr.onRequest(func(request string) string { return request })
-	target, err := url.Parse(tr.sandbox.URL)
-	testkit.Check(t, err)
-	forward := httputil.NewSingleHostReverseProxy(target)
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		request, _ := io.ReadAll(r.Body) // The chain refuses a request that was cut short.
-		changed := (*tr.tap.Load())(string(request))
-		r.Body, r.ContentLength = io.NopCloser(strings.NewReader(changed)), int64(len(changed))
-		forward.ServeHTTP(w, r)
-	}))
-	t.Cleanup(proxy.Close)
-	tr.Trader = testkit.Connect(t, proxy.URL).Join("--owner", owner)
-	tr.agent = tr.Agent("desk")
-	return tr
+	node := chaintest.NewLiar(t)
+	trader := testkit.Connect(t, node.LyingURL).Join("--owner", owner)
+	return &tapped{trader, trader.Agent("desk"), node}
 }
 
-func (tr *tapped) onRequest(tap func(request string) string) { tr.tap.Store(&tap) }
+// onRead shows tap each contract read, and asks the chain what tap returns.
+func (tr *tapped) onRead(tap func(read string) string) {
+	tr.sandbox.LieAbout("eth_call", func(call chaintest.Call) chaintest.Answer {
+		call.Params[0] = []byte(tap(string(call.Params[0])))
+		return tr.sandbox.Truth(call)
+	})
+}
 
 // inBackground makes a call while the test answers for the owner, and returns a way to wait for its reply.
 func inBackground(call func() testkit.Reply) func() testkit.Reply {

@@ -19,7 +19,7 @@ func TestNothingIsReadBeforeTheOwnerConsents(t *testing.T) {
 	t.Parallel()
 	trader := tapTrader(t, "ask")
 	var reads atomic.Int32
-	trader.onRequest(func(request string) string {
+	trader.onRead(func(request string) string {
 		reads.Add(int32(strings.Count(request, balanceOfCall)))
 		return request
 	})
@@ -81,7 +81,7 @@ func TestAPolicyAloneDecidesADisclosure(t *testing.T) {
 		close(reading)
 		<-revoked
 	})
-	trader.onRequest(func(request string) string {
+	trader.onRead(func(request string) string {
 		if strings.Contains(request, balanceOfCall) {
 			holdRead()
 		}
@@ -125,6 +125,9 @@ func TestHiddenOrdersShowEachWalletItsOwnShare(t *testing.T) {
 	agent.Sign("private_state", privateOrder, standing, "").Want("value.data.route", "recurring", "value.data.executionCount", "1",
 		"value.data.privateBaseInventoryAtomic", "2000000000000000000000",
 		"value.data.receipts.0.side", "sell", "value.data.receipts.0.quoteAmountAtomic", "51000000").Lacks("value.data.privateQuoteInventoryAtomic")
+	bothPrivate := agent.Trade("create_recurring", `{"baseAsset":"p.COTI","quoteAsset":"p.USDC.e","buyPrice":"0.049","sellPrice":"0.051",
+		"buyQuoteLiquidity":"100","liquidityVisibility":"private","privateAmountMode":"agent-provided"}`).Get("result.order.handle")
+	agent.Sign("private_state", privateOrder, bothPrivate, "").Want("value.data.privateQuoteInventoryAtomic", "100000000")
 }
 
 func TestBadPrivateQueriesAreRefusedWithoutAsking(t *testing.T) {

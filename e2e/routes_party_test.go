@@ -16,6 +16,7 @@ import (
 	"github.com/ethereum/go-ethereum/ethclient"
 
 	"chainwhisper/internal/testkit"
+	"chainwhisper/internal/testkit/chaintest"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
@@ -115,13 +116,7 @@ func (p *party) adoptPolicy(whom string) {
 // object is a tool's arguments.
 type object map[string]any
 
-func (o object) String() string {
-	text, err := json.Marshal(o)
-	if err != nil {
-		panic(err)
-	}
-	return string(text)
-}
+func (o object) String() string { return string(chaintest.Encoded(o)) }
 
 // given is an amount argument. Hidden ones are listed in the order in which the owner is asked.
 type given struct {
@@ -305,7 +300,11 @@ func (d *dealings) checkReport(what string, m move, done testkit.Reply, gas leg)
 			got = append(got, r.Amount+" "+r.Asset)
 		}
 		for _, l := range legs {
-			want = append(want, map[bool]string{true: "private", false: l.decimal()}[l.hidden || l.withheld]+" "+l.symbol)
+			amount := l.decimal()
+			if l.hidden || l.withheld {
+				amount = "private"
+			}
+			want = append(want, amount+" "+l.symbol)
 		}
 		if !slices.Equal(got, want) {
 			d.t.Errorf("%s: %s is %q, want %q", what, path, got, want)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"chainwhisper/internal/testkit/chaintest"
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/sandbox/control"
@@ -22,7 +23,7 @@ func (r *rig) holdings() owner.Holdings {
 		r.t.Fatalf("%+v", h)
 	}
 	for _, balance := range h.Balances {
-		if want := must(r.Balance(balance.Asset, r.wallet)); balance.Amount == nil || balance.Amount.Cmp(want) != 0 {
+		if want := check.Must(r.Balance(balance.Asset, r.wallet)); balance.Amount == nil || balance.Amount.Cmp(want) != 0 {
 			r.t.Errorf("%s: shown %v (%s), and the chain has %v", balance.Asset, balance.Amount, balance.Problem, want)
 		}
 	}

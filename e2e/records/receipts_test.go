@@ -10,8 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"chainwhisper/internal/testkit"
 	"chainwhisper/internal/testkit/chaintest"
-	"chainwhisper/planner/verify"
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
@@ -19,24 +20,25 @@ import (
 	"chainwhisper/runtime/portal"
 	"chainwhisper/runtime/receipt"
 	"chainwhisper/sandbox/control"
-	"chainwhisper/signer/api"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/wallet"
 )
 
+const byID = `{"operationId":%q}`
+
 func (r *rig) receipt(id string) (json.RawMessage, receipt.Entry) {
 	r.t.Helper()
-	text := decode[api.Receipt](r, r.call(agent, api.GetReceipt.Name, api.ReceiptArgs{OperationID: id})).Receipt
+	text := json.RawMessage(r.agent.Sign("get_receipt", byID, id).Get("receipt"))
 	var entry receipt.Entry
-	must(0, json.Unmarshal(text, &entry))
+	r.Check(json.Unmarshal(text, &entry))
 	return text, entry
 }
 
 // verifyTool pastes a whole result of chainwhisper_get_receipt into chainwhisper_verify_receipt.
-func (r *rig) verifyTool(pasted any) receipt.Verdict {
+func (r *rig) verifyTool(pasted json.RawMessage) (verdict receipt.Verdict) {
 	r.t.Helper()
-	arguments := must(json.Marshal(map[string]any{"receipt": pasted, "checkChain": true}))
-	return decode[struct{ Data receipt.Verdict }](r, verify.Tools()[0].Call(r.venue.Into(r.t.Context()), arguments)).Data
+	r.Check(json.Unmarshal([]byte(r.agent.Plan("verify_receipt", `{"receipt":%s,"checkChain":true}`, pasted).Get("data")), &verdict))
+	return verdict
 }
 
 // audit exports the log, verifies it against the chain, and has each of the agent's receipts pass through both tools.
@@ -45,21 +47,21 @@ func (r *rig) audit() (file []byte, entries []receipt.Entry) {
 	var out bytes.Buffer
 	r.Check(r.signer.ExportReceipts(&out))
 	var export struct{ Entries []receipt.Entry }
-	must(0, json.Unmarshal(out.Bytes(), &export))
-	verdict := must(receipt.Verify(r.t.Context(), bytes.NewReader(out.Bytes()), receipt.Options{Node: r.Client, Wallet: &r.wallet}))
+	r.Check(json.Unmarshal(out.Bytes(), &export))
+	verdict := check.Must(receipt.Verify(r.t.Context(), bytes.NewReader(out.Bytes()), receipt.Options{Node: r.Client, Wallet: &r.wallet}))
 	if !verdict.OK() || uint64(verdict.TransactionsChecked) != r.Nonce(r.wallet) {
 		r.t.Errorf("the export of %d transactions: %v", r.Nonce(r.wallet), verdict)
 	}
 	for _, entry := range export.Entries {
-		if entry.OperationID == "" || entry.Agent != agent {
+		if entry.OperationID == "" || entry.Agent != testkit.AgentName {
 			continue
 		}
-		result := r.call(agent, api.GetReceipt.Name, api.ReceiptArgs{OperationID: entry.OperationID})
-		if verdict := r.verifyTool(result.Body); !verdict.OK() {
-			r.t.Errorf("%v\n%s", verdict, result.Body)
+		result := json.RawMessage(r.agent.Sign("get_receipt", byID, entry.OperationID).Text)
+		if verdict := r.verifyTool(result); !verdict.OK() {
+			r.t.Errorf("%v\n%s", verdict, result)
 		}
-		if len(result.Body) > 2000+4000*len(entry.Parts) {
-			r.t.Errorf("%d bytes for %d parts", len(result.Body), len(entry.Parts))
+		if len(result) > 2000+4000*len(entry.Parts) {
+			r.t.Errorf("%d bytes for %d parts", len(result), len(entry.Parts))
 		}
 	}
 	return out.Bytes(), export.Entries
@@ -75,28 +77,28 @@ func (r *rig) convert(direction, amount string) action.Intent {
 func TestASwapsReceiptAgreesWithTheChain(t *testing.T) {
 	r := newRig(t)
 	id := r.other.Offer("20000 COTI", "1010 USDC.e")
-	before := must(r.Balance(manifest.COTI(), r.wallet))
+	before := check.Must(r.Balance(manifest.COTI(), r.wallet))
 	op := r.do(r.fill(id, "101 USDC.e"))
 	text, entry := r.receipt(op.OperationID)
 
 	_, bought := r.Amount("2000 COTI")
-	gas := before.Add(before, bought).Sub(before, must(r.Balance(manifest.COTI(), r.wallet)))
+	gas := before.Add(before, bought).Sub(before, check.Must(r.Balance(manifest.COTI(), r.wallet)))
 	got := fmt.Sprint(entry.Agent, " ", entry.Authorisation.By, " ", entry.Parts[0].Outcome.Received, entry.Parts[0].Prices[0].VersusReference, " ", entry.Costs.Gas)
 	if want := "tester owner [{COTI 2000 false}]-0.99% " + manifest.COTI().Format(gas); got != want || len(text) > 6000 {
 		t.Errorf("%s in %d bytes, want %s", got, len(text), want)
 	}
-	if verdict := r.verifyTool("\ufeff```json\n" + string(text) + "\n```"); !verdict.OK() || verdict.TransactionsChecked != 2 || verdict.NotRecomputed != nil {
+	if verdict := r.verifyTool(chaintest.Encoded("\ufeff```json\n" + string(text) + "\n```")); !verdict.OK() || verdict.TransactionsChecked != 2 || verdict.NotRecomputed != nil {
 		t.Errorf("%+v", verdict)
 	}
-	foreign := r.call("another", api.GetReceipt.Name, api.ReceiptArgs{OperationID: op.OperationID})
-	unknown := r.call("another", api.GetReceipt.Name, api.ReceiptArgs{OperationID: "no-such-operation"})
-	if !foreign.IsError || !bytes.Equal(foreign.Body, unknown.Body) {
-		t.Errorf("another agent got %s", foreign.Body)
+	another := r.signer.Home.Agent(t, "another")
+	foreign, unknown := another.Sign("get_receipt", byID, op.OperationID), another.Sign("get_receipt", byID, "no-such-operation")
+	if !foreign.IsError || foreign.Text != unknown.Text {
+		t.Errorf("another agent got %s", foreign.Text)
 	}
 
 	// The wallet's own key can sign a consistent lie, but the node gives it away.
-	key := must(wallet.Throwaway(r.venue.Directory))
-	sealer := must(receipt.NewSealer(manifest.Sandbox(), r.wallet, key.AuditKey(), key.SignDigest))
+	key := check.Must(wallet.Throwaway(r.signer.Home.State))
+	sealer := check.Must(receipt.NewSealer(manifest.Sandbox(), r.wallet, key.AuditKey(), key.SignDigest))
 	for field, lie := range map[string]func(*receipt.Entry){
 		"transactions[1].hash":    func(e *receipt.Entry) { e.Transactions[1].Hash[0]++ },
 		"transactions[0].block":   func(e *receipt.Entry) { e.Transactions[0].Block++ },
@@ -115,8 +117,8 @@ func TestASwapsReceiptAgreesWithTheChain(t *testing.T) {
 		_, entry := r.receipt(op.OperationID)
 		lie(&entry)
 		entry.Total()
-		forged := must(sealer.Seal(entry)).JSON
-		offline := must(receipt.Verify(t.Context(), bytes.NewReader(forged), receipt.Options{}))
+		forged := check.Must(sealer.Seal(entry)).JSON
+		offline := check.Must(receipt.Verify(t.Context(), bytes.NewReader(forged), receipt.Options{}))
 		if online := r.verifyTool(forged); !offline.OK() || online.Field != field {
 			t.Errorf("%s: offline %v, with the node %v", field, offline, online)
 		}
@@ -163,7 +165,7 @@ func TestPrivateActionsVerifyAndLeakNothing(t *testing.T) {
 	unlisted := r.open(r.offer("7351.7351 p.COTI", "367.7351 p.USDC.e", func(in *action.Intent) { in.Access = order.Unlisted }))
 	typed := r.offer("1 p.COTI", "1 p.USDC.e", chaintest.For(r.other.Address))
 	typed.OwnerTypes, typed.Amounts = true, nil
-	r.typed.Store(&owner.Values{action.OfferAmount: "7351.7351", action.RequestAmount: "367.7351"})
+	r.signer.Answer(testkit.Typing(owner.Values{action.OfferAmount: "7351.7351", action.RequestAmount: "367.7351"}))
 	direct := r.open(typed)
 	recurring := r.open(r.quote("7351.7351 p.COTI", "367.7351 p.USDC.e", "0.049", "0.051", true))
 	r.do(r.on(action.Edit, recurring, action.AddBase, "7351.7351 p.COTI"))
@@ -171,12 +173,12 @@ func TestPrivateActionsVerifyAndLeakNothing(t *testing.T) {
 	r.do(r.fill(r.other.Offer("7351.7351 p.COTI", "367.7351 p.USDC.e", chaintest.For(r.wallet)), "367.7351 p.USDC.e"))
 	r.do(r.cancel(hidden), r.cancel(unlisted), r.cancel(direct), r.cancel(recurring))
 
-	r.declining.Store(true)
+	r.signer.Answer(testkit.Decline)
 	guarded := r.fill(r.other.Quote("1000 p.USDC.e", "1000 USDT", "1", "1", chaintest.Hidden), "73.517351 p.USDC.e")
 	_, guarded.MinOutput = r.Amount("73.517351 USDT")
 	declined := r.execute(r.plan(guarded), "")
 	// The agent hears of a private shortage only if the owner agrees.
-	r.declining.Store(false)
+	r.signer.Answer(testkit.Approve)
 	tooMuch := r.execute(r.plan(r.offer("73517351 p.COTI", "3677351 p.USDC.e", chaintest.Hidden)), "")
 	if declined.Status != "declined" || tooMuch.ErrorCode != fault.PrivateInputUnavailable {
 		t.Errorf("%+v, %+v", declined, tooMuch)
@@ -204,7 +206,7 @@ func TestAPolicysReceiptsNameIt(t *testing.T) {
 	r := newRig(t)
 	id := r.other.Offer("900000 COTI", "45045 USDC.e")
 	r.do(r.fill(id, "1 USDC.e"))
-	r.Check(r.signer.CreatePolicy(t.Context(), owner.PolicyDraft{Agent: agent, Preset: "conservative", Pairs: []string{"COTI/USDC.e"}, Duration: time.Hour}))
+	r.Check(r.signer.CreatePolicy(t.Context(), owner.PolicyDraft{Agent: testkit.AgentName, Preset: "conservative", Pairs: []string{"COTI/USDC.e"}, Duration: time.Hour}))
 	policyID := r.signer.State().Policies[0].ID
 	_, allowed := r.receipt(r.execute(r.plan(r.fill(id, "2 USDC.e")), policyID).OperationID)
 	refusal := r.execute(r.plan(r.fill(id, "45000 USDC.e")), policyID)
@@ -220,9 +222,7 @@ func TestAPolicysReceiptsNameIt(t *testing.T) {
 
 func TestAMessageLeavesNoTraceOfItsText(t *testing.T) {
 	r := newRig(t)
-	r.call(agent, api.SendOrderMessage.Name, map[string]any{
-		"to": r.other.Address, "kind": "proposal", "messageId": "m1", "body": map[string]string{"note": "lowest bid"},
-	})
+	r.agent.Sign("send_order_message", `{"to":%q,"kind":"proposal","messageId":"m1","body":{"note":"lowest bid"}}`, r.other.Address)
 	page, _, err := r.signer.History(t.Context(), "")
 	r.Check(err)
 	_, entry := r.receipt(page[0].OperationID)
@@ -236,7 +236,7 @@ func TestAMessageLeavesNoTraceOfItsText(t *testing.T) {
 func (r *rig) stuck(in action.Intent) (operationID string) {
 	operationID = r.plan(in)
 	r.Check(r.SetFaults(control.Faults{HoldMining: true}))
-	r.call(agent, api.ExecuteAction.Name, map[string]any{"operationId": operationID, "waitMs": 0})
+	r.agent.Submit(operationID, "")
 	r.awaitPool()
 	return operationID
 }
@@ -261,9 +261,7 @@ func TestReplacedAndRevertedTransactionsVerify(t *testing.T) {
 			r := newRig(t)
 			target := r.other.Offer("5 USDC.e", "100 COTI")
 			id := r.stuck(r.fill(target, "100 COTI"))
-			if early := r.call(agent, api.GetReceipt.Name, api.ReceiptArgs{OperationID: id}); !bytes.Contains(early.Body, []byte(fault.OperationInProgress)) {
-				t.Errorf("before its end: %s", early.Body)
-			}
+			r.agent.Sign("get_receipt", byID, id).Want("denial.code", fault.OperationInProgress)
 			if fate == receipt.Reverted {
 				r.other.Update(target, action.Cancel)
 			}
@@ -287,11 +285,11 @@ func TestRefusalsAndOwnerActionsAreInTheLog(t *testing.T) {
 	r.execute(r.plan(r.fill(id, "101 USDC.e")), "no-such-policy")
 	forged := r.fill(id, "1 USDC.e")
 	forged.Wallet, forged.MinOutput = r.wallet, new(big.Int).Lsh(big.NewInt(1), 4000)
-	r.execute(must(must(r.venue.Plans()).Seal([]action.Intent{forged}, r.wallet, "test", time.Time{})).OperationID, "")
-	r.execute(must(must(r.venue.Plans()).Seal([]action.Intent{{Kind: action.Fill, Wallet: r.wallet}}, r.wallet, "test", time.Time{})).OperationID, "")
-	r.declining.Store(true)
+	r.execute(r.signer.Seal(forged), "")
+	r.execute(r.signer.Seal(action.Intent{Kind: action.Fill, Wallet: r.wallet}), "")
+	r.signer.Answer(testkit.Decline)
 	r.execute(r.plan(r.fill(id, "101 USDC.e")), "")
-	r.Check(r.signer.CutOff(agent))
+	r.Check(r.signer.CutOff(testkit.AgentName))
 
 	_, entries := r.audit()
 	var got []string

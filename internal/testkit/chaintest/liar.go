@@ -64,6 +64,8 @@ type Lie func(Call) Answer
 type Liar struct {
 	*Sandbox
 	LyingURL string
+	// Requests counts HTTP requests. The chain's own count takes each call of a batch for one.
+	Requests atomic.Int32
 
 	lie atomic.Pointer[Lie]
 }
@@ -106,6 +108,7 @@ func (l *Liar) Truth(call Call) (answer Answer) {
 }
 
 func (l *Liar) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	l.Requests.Add(1)
 	if r.URL.Path != "/" {
 		l.Chain.ServeHTTP(w, r)
 		return
