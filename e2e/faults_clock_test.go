@@ -84,12 +84,7 @@ func TestWakingSignsNothingStale(t *testing.T) {
 				policy = h.Agent.Policy(`{"pairs":["COTI/USDC.e"],"duration":%q}`, w.duration)
 			}
 			usdc := h.Chain.Watch(h.Wallet, "USDC.e")
-			ended := sleepAfterApproval(t, h, sell(h.Agent, "50"), policy, w.sleep).Want("status", w.status)
-			if w.code == "" {
-				ended.Lacks("errorCode")
-			} else {
-				ended.Want("errorCode", w.code)
-			}
+			sleepAfterApproval(t, h, sell(h.Agent, "50"), policy, w.sleep).Ended(w.status, w.code)
 			if usdc() != w.paid {
 				t.Errorf("USDC.e changed by %s", usdc())
 			}

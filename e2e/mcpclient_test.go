@@ -124,13 +124,13 @@ func TestOfficialClientCallsEveryTool(t *testing.T) {
 	recurring := execute(prepare("create_recurring", `{"baseAsset":"COTI","quoteAsset":"USDC","buyPrice":"market-100bps","sellPrice":"0.051",
 		"sellBaseLiquidity":"100"}`), "", "completed").Get("result.order.handle")
 	counter := execute(prepare("counter", `{"order":%q,"offerAmount":"5","requestAmount":"100"}`, theirs), "", "completed").Get("result.order.handle")
-	prepare("create_trade", `{}`)
-	prepare("swap", `{"sellAsset":"WBTC","buyAsset":"WETH","amount":"1"}`)
-	prepare("swap", `{"sellAsset":"USDC","buyAsset":"COTI","amount":"50","quoteOnly":true,"split":true}`)
-	prepare("fill", `{"order":%q,"inputAmount":"5"}`, theirs)
-	prepare("edit", `{"order":%q,"changes":{"sellPrice":"0.052"}}`, recurring)
-	prepare("order_update", `{"order":%q,"update":"pause"}`, recurring)
-	prepare("privacy_bridge", `{"pair":"coti","direction":"public-to-private","amount":"500"}`)
+	planner.succeeds("prepare_create_trade", `{}`)
+	planner.succeeds("prepare_swap", `{"sellAsset":"WBTC","buyAsset":"WETH","amount":"1"}`)
+	planner.succeeds("prepare_swap", `{"sellAsset":"USDC","buyAsset":"COTI","amount":"50","quoteOnly":true,"split":true}`)
+	planner.succeeds("prepare_fill", `{"order":%q,"inputAmount":"5"}`, theirs)
+	planner.succeeds("prepare_edit", `{"order":%q,"changes":{"sellPrice":"0.052"}}`, recurring)
+	planner.succeeds("prepare_order_update", `{"order":%q,"update":"pause"}`, recurring)
+	planner.succeeds("prepare_privacy_bridge", `{"pair":"coti","direction":"public-to-private","amount":"500"}`)
 	for _, handle := range []string{theirs, hidden, recurring, counter} {
 		planner.succeeds("get_order", `{"order":%q}`, handle)
 	}

@@ -91,7 +91,7 @@ func TestDriftAfterTheReviewSignsNothing(t *testing.T) {
 			trader.Expect("[y/N]")
 			trader.Chain.Faults(c.faults)
 			trader.Type("y")
-			agent.Await(id).Want("status", c.status, "errorCode", c.code)
+			agent.Await(id).Ended(c.status, c.code)
 			if signed := trader.Nonce() != nonce; signed != (c.status == "completed") {
 				t.Errorf("signed: %t", signed)
 			}

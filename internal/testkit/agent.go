@@ -136,6 +136,16 @@ func (r Reply) Want(pathsAndValues ...any) Reply {
 	return r
 }
 
+// Ended requires an operation's status and its error code, or with "" that it has none.
+func (r Reply) Ended(status, code string) {
+	r.t.Helper()
+	if r.Want("status", status); code == "" {
+		r.Lacks("errorCode")
+	} else {
+		r.Want("errorCode", code)
+	}
+}
+
 // Running reports whether an operation's report says to poll again.
 func (r Reply) Running() bool {
 	r.t.Helper()
