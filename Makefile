@@ -75,8 +75,9 @@ bench: test-tools
 soak:
 	go test ./e2e/soak -count 1 -timeout 120m -v -run TestSoak -operations 10000
 
+# WORDS="clock nonce" tries only the guards with one of those words in their name.
 mutate:
-	go run ./e2e/mutate
+	go run ./e2e/mutate $(WORDS)
 
 gallery:
 	@$(NEED) gui

@@ -1,35 +1,28 @@
-// Mutate removes each safety guard in turn, and requires that a test then fails for that reason.
+// Mutate removes each safety guard of mutants.toml in turn, and requires that a test then fails for that reason.
 //
 //	go run ./e2e/mutate [WORD...]
 //
-// With words, it tries only the guards whose name holds one of them. The change goes through
-// Go's -overlay flag, so no file of the checkout is touched.
+// With words, it tries only the guards whose name holds one of them. Everything is compiled once, with
+// all the mutants in it, and a variable of the environment turns one on. The changes go through Go's
+// -overlay flag, so no file of the checkout is touched.
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"chainwhisper/internal/testkit"
 )
-
-// mutant is the product without one guard.
-type mutant struct {
-	// promise is the row of docs/security.md that the guard keeps.
-	promise int
-	name    string
-	// In file, the one occurrence of guard becomes without.
-	file, guard, without string
-	// test, in the package in folder, must then fail and print says.
-	folder, test, says string
-}
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
@@ -38,74 +31,96 @@ func main() {
 	}
 }
 
+// lab is the checkout, and a folder for what is made from it.
+type lab struct{ root, scratch string }
+
 func run(words []string) (err error) {
-	root, err := testkit.Root()
+	mutants, err := table()
 	if err != nil {
 		return err
 	}
-	scratch, err := os.MkdirTemp("", "mutate")
-	if err != nil {
+	mutants = slices.DeleteFunc(mutants, func(m mutant) bool {
+		return len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool { return strings.Contains(m.Name, word) })
+	})
+	if len(mutants) == 0 {
+		return fmt.Errorf("no guard's name holds one of %q", words)
+	}
+	var l lab
+	if l.root, err = testkit.Root(); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	tried, missed := 0, 0
+	if l.scratch, err = os.MkdirTemp("", "mutate"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(l.scratch)) }()
+	if err := l.compile(mutants); err != nil {
+		return err
+	}
+	var caught atomic.Int32
+	var tries errgroup.Group
+	tries.SetLimit(runtime.NumCPU())
 	for _, m := range mutants {
-		if len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool { return strings.Contains(m.name, word) }) {
-			continue
-		}
-		tried++
-		began := time.Now()
-		failure, err := m.try(root, scratch)
-		if err != nil {
-			missed++
-			fmt.Printf("MISSED %2d %s: %v\n", m.promise, m.name, err)
-			continue
-		}
-		fmt.Printf("caught %2d %s (%.0f s)\n          %.200s\n", m.promise, m.name, time.Since(began).Seconds(), failure)
+		tries.Go(func() error {
+			began := time.Now()
+			failure, err := l.try(m)
+			if err != nil {
+				fmt.Printf("MISSED %2d %s: %v\n", m.Promise, m.Name, err)
+				return err
+			}
+			caught.Add(1)
+			fmt.Printf("caught %2d %s (%.0f s)\n          %.200s\n", m.Promise, m.Name, time.Since(began).Seconds(), failure)
+			return nil
+		})
 	}
-	if tried == 0 || missed > 0 {
-		return fmt.Errorf("%d of %d removed guards were caught", tried-missed, tried)
+	if tries.Wait() != nil {
+		return fmt.Errorf("%d of %d removed guards were caught", caught.Load(), len(mutants))
 	}
-	fmt.Printf("All %d removed guards were caught.\n", tried)
+	fmt.Printf("All %d removed guards were caught.\n", len(mutants))
 	return nil
 }
 
-// source returns the mutant's file without its guard.
-func (m mutant) source(root string) ([]byte, error) {
-	original, err := os.ReadFile(filepath.Join(root, m.file))
-	if err != nil {
-		return nil, err
-	}
-	if count := strings.Count(string(original), m.guard); count != 1 {
-		return nil, fmt.Errorf("%s holds %q %d times", m.file, m.guard, count)
-	}
-	return []byte(strings.Replace(string(original), m.guard, m.without, 1)), nil
-}
+func (l lab) overlay() string { return filepath.Join(l.scratch, "overlay.json") }
 
-// writeOverlay returns the file to give to -overlay.
-func (m mutant) writeOverlay(root, scratch string) (string, error) {
-	source, err := m.source(root)
-	if err != nil {
-		return "", err
-	}
-	changed, overlay := filepath.Join(scratch, "mutant.go"), filepath.Join(scratch, "overlay.json")
-	listing, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{filepath.Join(root, m.file): changed}})
-	return overlay, errors.Join(err, os.WriteFile(changed, source, 0o600), os.WriteFile(overlay, listing, 0o600))
-}
+func (l lab) tests(folder string) string { return filepath.Join(l.scratch, "tests", folder+".test") }
 
-// try runs the test on the mutant, and returns the line with which it failed.
-func (m mutant) try(root, scratch string) (string, error) {
-	overlay, err := m.writeOverlay(root, scratch)
-	if err != nil {
-		return "", err
-	}
-	command := exec.Command("go", "test", "./"+m.folder, "-count=1", "-vet=off", "-failfast", "-timeout=5m", "-run=^"+m.test)
+func (l lab) command(folder, program string, arguments ...string) *exec.Cmd {
+	command := exec.Command(program, arguments...)
+	command.Dir = filepath.Join(l.root, folder)
 	// GOFLAGS also reaches the builds of the programs that a test starts.
-	command.Env = append(os.Environ(), "GOFLAGS="+os.Getenv("GOFLAGS")+" -ldflags=-w -overlay="+overlay, testkit.FolderVariable+"="+filepath.Join(scratch, "programs"))
-	command.Dir = root
+	command.Env = append(command.Environ(), "GOFLAGS="+os.Getenv("GOFLAGS")+" -ldflags=-s -overlay="+l.overlay(),
+		testkit.FolderVariable+"="+filepath.Join(l.scratch, "programs"))
+	return command
+}
+
+// compile builds the tests of each folder that a mutant names.
+func (l lab) compile(mutants []mutant) error {
+	files, err := switched(l.root, mutants)
+	if err != nil {
+		return err
+	}
+	if err := testkit.WriteOverlay(l.overlay(), files); err != nil {
+		return err
+	}
+	var folders []string
+	for _, m := range mutants {
+		folders = append(folders, m.Folder)
+	}
+	slices.Sort(folders)
+	for _, folder := range slices.Compact(folders) {
+		if output, err := l.command(folder, "go", "test", "-c", "-vet=off", "-o", l.tests(folder)).CombinedOutput(); err != nil {
+			return fmt.Errorf("building the tests of %s: %w\n%s", folder, err, output)
+		}
+	}
+	return nil
+}
+
+// try runs the mutant's test with the mutant on, and returns the line with which it failed.
+func (l lab) try(m mutant) (string, error) {
+	command := l.command(m.Folder, l.tests(m.Folder), "-test.failfast", "-test.timeout=5m", "-test.run=^"+m.Test)
+	command.Env = append(command.Env, testkit.MutantVariable+"="+m.Name)
 	output, err := command.CombinedOutput()
 	if err == nil {
-		return "", fmt.Errorf("%s still passes", m.test)
+		return "", fmt.Errorf("%s still passes", m.Test)
 	}
 	return m.failureIn(string(output))
 }
@@ -113,12 +128,12 @@ func (m mutant) try(root, scratch string) (string, error) {
 func (m mutant) failureIn(output string) (string, error) {
 	_, report, failed := strings.Cut(output, "--- FAIL: ")
 	if !failed || strings.Contains(report, "building the programs") {
-		return "", fmt.Errorf("%s did not run:\n%.1500s", m.test, output)
+		return "", fmt.Errorf("%s did not run:\n%.1500s", m.Test, output)
 	}
 	for line := range strings.Lines(report) {
-		if strings.Contains(line, m.says) {
+		if strings.Contains(line, m.Says) {
 			return strings.TrimSpace(line), nil
 		}
 	}
-	return "", fmt.Errorf("%s failed without saying %q:\n%.1500s", m.test, m.says, report)
+	return "", fmt.Errorf("%s failed without saying %q:\n%.1500s", m.Test, m.Says, report)
 }

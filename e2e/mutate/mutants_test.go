@@ -35,20 +35,25 @@ func TestEveryGuardAndItsTestAreStillThere(t *testing.T) {
 	root, err := testkit.Root()
 	testkit.Check(t, err)
 	page := read(t, filepath.Join(root, "docs", "security.md"))
-	for _, m := range mutants {
-		if _, err := m.source(root); err != nil {
-			t.Errorf("%s: %v", m.name, err)
+	mutants, err := table()
+	testkit.Check(t, err)
+	if _, err := switched(root, mutants); err != nil {
+		t.Error(err)
+	}
+	for i, m := range mutants {
+		if slices.ContainsFunc(mutants[:i], func(other mutant) bool { return other.Name == m.Name }) {
+			t.Errorf("two guards are named %q, and would be removed together", m.Name)
 		}
-		test, _, _ := strings.Cut(m.test, "/")
-		if !strings.Contains(testsIn(t, filepath.Join(root, m.folder)), "func "+test+"(") || m.says == "" {
-			t.Errorf("%s: %s has no %s, or no failure is expected of it", m.name, m.folder, test)
+		test, _, _ := strings.Cut(m.Test, "/")
+		if !strings.Contains(testsIn(t, filepath.Join(root, m.Folder)), "func "+test+"(") || m.Says == "" {
+			t.Errorf("%s: %s has no %s, or no failure is expected of it", m.Name, m.Folder, test)
 		}
-		if !regexp.MustCompile(fmt.Sprintf("(?m)^\\| %d \\|.*`%s`", m.promise, test)).MatchString(page) {
-			t.Errorf("promise %d in docs/security.md does not name %s", m.promise, test)
+		if !regexp.MustCompile(fmt.Sprintf("(?m)^\\| %d \\|.*`%s`", m.Promise, test)).MatchString(page) {
+			t.Errorf("promise %d in docs/security.md does not name %s", m.Promise, test)
 		}
 	}
 	for promise := 1; promise <= promises; promise++ {
-		if !slices.ContainsFunc(mutants, func(m mutant) bool { return m.promise == promise }) {
+		if !slices.ContainsFunc(mutants, func(m mutant) bool { return m.Promise == promise }) {
 			t.Errorf("no guard of promise %d is tried", promise)
 		}
 	}
@@ -68,7 +73,7 @@ func TestTheDocsNameOnlyTestsThatExist(t *testing.T) {
 }
 
 func TestOnlyTheExpectedFailureCounts(t *testing.T) {
-	m := mutant{test: "TestGuard", says: "it was signed"}
+	m := mutant{Test: "TestGuard", Says: "it was signed"}
 	for output, counts := range map[string]bool{
 		"--- FAIL: TestGuard\n    a_test.go:9: it was signed\n":                        true,
 		"--- FAIL: TestGuard\n    a_test.go:9: timed out\n":                            false,
@@ -77,6 +82,44 @@ func TestOnlyTheExpectedFailureCounts(t *testing.T) {
 	} {
 		if _, err := m.failureIn(output); (err == nil) != counts {
 			t.Errorf("%q gave %v", output, err)
+		}
+	}
+}
+
+func TestOnlyTheChosenGuardIsRemoved(t *testing.T) {
+	root, removed := t.TempDir(), ""
+	testkit.Check(t, os.WriteFile(filepath.Join(root, "main.go"), []byte(`package main
+
+func main() {
+	print(judge(-1), judge(10))
+	print(" end")
+}
+
+func judge(n int) (verdict string) {
+	defer func() { verdict += "." }()
+	if n < 0 {
+		return "low"
+	}
+	switch {
+	case n > 9:
+		return "high"
+	}
+	return "ok"
+}
+`), 0o600))
+	files, err := switched(root, []mutant{
+		{Name: "floor", File: "main.go", Guard: "if n < 0 {"},
+		{Name: "ceiling", File: "main.go", Guard: "case n > 9:"},
+		{Name: "end", File: "main.go", Guard: `print(" end")`, Becomes: &removed},
+	})
+	testkit.Check(t, err)
+	files[filepath.Join(root, "go.mod")] = "module judge\n"
+	l := lab{root, t.TempDir()}
+	testkit.Check(t, testkit.WriteOverlay(l.overlay(), files))
+	for name, want := range map[string]string{"": "low.high. end", "floor": "ok.high. end", "ceiling": "low.ok. end", "end": "low.high."} {
+		t.Setenv(testkit.MutantVariable, name)
+		if got, err := l.command(".", "go", "run", ".").CombinedOutput(); err != nil || string(got) != want {
+			t.Errorf("with %q on it printed %q (%v), want %q", name, got, err, want)
 		}
 	}
 }

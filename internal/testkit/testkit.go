@@ -7,18 +7,11 @@ package testkit
 
 import (
 	"bytes"
-	"cmp"
-	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
-	"sync"
 	"testing"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/config"
@@ -27,61 +20,6 @@ import (
 
 // Patience is how long a test waits for anything. It is not a target.
 const Patience = 60 * time.Second
-
-// FolderVariable names another folder for the built programs, for a run that builds them from changed code.
-const FolderVariable = "E2E_PROGRAMS"
-
-// Root returns the checkout's top folder.
-var Root = sync.OnceValues(func() (string, error) {
-	module, err := exec.Command("go", "env", "GOMOD").Output()
-	return filepath.Dir(strings.TrimSpace(string(module))), err
-})
-
-// build compiles into a folder of the checkout that outlives the test run, so that Go can
-// skip linking what has not changed. The lock lets several test binaries share it.
-func build(packages ...string) (string, error) {
-	root, err := Root()
-	if err != nil {
-		return "", err
-	}
-	folder := cmp.Or(os.Getenv(FolderVariable), filepath.Join(root, ".cache", "e2e"))
-	arguments := []string{"build", "-o"}
-	if raceDetector {
-		folder += "-race"
-		arguments = []string{"build", "-race", "-o"}
-	}
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return "", err
-	}
-	lock := flock.New(folder + ".lock")
-	if err := lock.Lock(); err != nil {
-		return "", err
-	}
-	command := exec.Command("go", append(append(arguments, folder+string(filepath.Separator)), packages...)...)
-	command.Dir = root
-	if output, err := command.CombinedOutput(); err != nil {
-		return "", errors.Join(fmt.Errorf("building the programs: %w\n%s", err, output), lock.Unlock())
-	}
-	return folder, lock.Unlock()
-}
-
-var (
-	pureGo = sync.OnceValues(func() (string, error) {
-		return build("./cmd/chainwhisper", "./cmd/chainwhisper-mcp", "./cmd/chainwhisper-coti-signer")
-	})
-	app = sync.OnceValues(func() (string, error) { return build("./cmd/chainwhisper-app") })
-)
-
-// Program builds one of the four programs, and returns its path.
-func Program(t testing.TB, name string) string {
-	t.Helper()
-	folder, err := pureGo()
-	if err == nil && name == "chainwhisper-app" {
-		folder, err = app()
-	}
-	Check(t, err)
-	return filepath.Join(folder, name)
-}
 
 // Check ends the test on an error.
 func Check(t testing.TB, err error) {
@@ -118,7 +56,7 @@ func NewHome(t testing.TB) *Home {
 	return &Home{folder, filepath.Join(folder, ".chainwhisper-agent"), []string{
 		"HOME=" + folder, "USERPROFILE=" + folder, "PATH=" + os.Getenv("PATH"), "SYSTEMROOT=" + os.Getenv("SYSTEMROOT"),
 		"LANG=en_US.UTF-8", "HTTPS_PROXY=" + nowhere, "HTTP_PROXY=" + nowhere, "GORACE=halt_on_error=1",
-		"DBUS_SESSION_BUS_ADDRESS=unix:path=" + filepath.Join(folder, "no-bus"),
+		"DBUS_SESSION_BUS_ADDRESS=unix:path=" + filepath.Join(folder, "no-bus"), MutantVariable + "=" + os.Getenv(MutantVariable),
 	}}
 }
 
