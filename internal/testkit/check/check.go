@@ -4,7 +4,6 @@ package check
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -34,7 +33,7 @@ func Read(t testing.TB, text string) JSON { return JSON{text, t} }
 func (j JSON) at(path string) json.RawMessage {
 	j.t.Helper()
 	value := json.RawMessage(j.Text)
-	for step := range strings.SplitSeq(path, ".") {
+	for _, step := range strings.Split(path, ".") {
 		var object map[string]json.RawMessage
 		var list []json.RawMessage
 		index, notIndex := strconv.ParseUint(step, 10, 31)
@@ -81,9 +80,11 @@ func (j JSON) Get(path string) string {
 // Want requires that each path, followed by its value, holds that value as fmt prints it.
 func (j JSON) Want(pathsAndValues ...any) JSON {
 	j.t.Helper()
-	for pair := range slices.Chunk(pathsAndValues, 2) {
-		if got, want := j.Get(pair[0].(string)), fmt.Sprint(pair[1]); got != want {
-			j.t.Fatalf("%s is %q, want %q, in %s", pair[0], got, want, j.Text)
+	// The body of a loop over an iterator is no helper, and would be named as the place of a failure.
+	for i := 0; i < len(pathsAndValues); i += 2 {
+		path := pathsAndValues[i].(string)
+		if got, want := j.Get(path), fmt.Sprint(pathsAndValues[i+1]); got != want {
+			j.t.Fatalf("%s is %q, want %q, in %s", path, got, want, j.Text)
 		}
 	}
 	return j
