@@ -4,14 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"chainwhisper/internal/testkit/chaintest"
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/planner"
-	"chainwhisper/planner/venue"
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/tool"
@@ -22,8 +22,8 @@ type agent struct {
 	*chaintest.Sandbox
 	t        testing.TB
 	us, them chaintest.Trader
-	resolver *venue.Resolver
-	tools    []tool.Tool
+	resolver *network.Resolver
+	started  time.Time
 }
 
 func newAgent(t testing.TB) *agent {
@@ -32,68 +32,42 @@ func newAgent(t testing.TB) *agent {
 	directory := t.TempDir() + "/state"
 	s.Check(config.WriteSandbox(directory, s.URL))
 	s.Check(config.WriteProfile(directory, config.Profile{Wallet: &a.us.Address}))
-	a.resolver = &venue.Resolver{Config: config.At(directory)}
+	a.resolver = &network.Resolver{Config: config.At(directory)}
 	a.restart()
 	return a
 }
 
 // restart forgets all that the planner has kept.
 func (a *agent) restart() {
-	a.resolver, a.tools = &venue.Resolver{Config: a.resolver.Config, Now: a.Now}, planner.Tools()
+	a.resolver, a.started = &network.Resolver{Config: a.resolver.Config, Now: a.Now}, time.Now()
 }
 
 // answer is a result, and the node's traffic for it.
 type answer struct {
+	check.JSON
 	t               testing.TB
-	text            string
-	tree            any
 	requests, bytes int
 }
 
 // call takes arguments as JSON with single quotes, formatted with values.
 func (a *agent) call(name, arguments string, values ...any) answer {
 	a.t.Helper()
-	ctx, err := a.resolver.Begin(a.t.Context())
-	a.Check(err)
+	tools := planner.Tools(check.Must(a.resolver.Current()), a.started)
 	a.ResetStats()
-	i := slices.IndexFunc(a.tools, func(t tool.Tool) bool { return t.Name == "chainwhisper_"+name })
-	result := a.tools[i].Call(ctx, json.RawMessage(strings.ReplaceAll(fmt.Sprintf(arguments, values...), "'", `"`)))
+	i := slices.IndexFunc(tools, func(t tool.Tool) bool { return t.Name == "chainwhisper_"+name })
+	result := tools[i].Call(tool.WithSimulated(a.t.Context(), true), json.RawMessage(strings.ReplaceAll(fmt.Sprintf(arguments, values...), "'", `"`)))
 	stats := a.Stats()
-	r := answer{t: a.t, text: string(result.Body), requests: stats.Requests, bytes: stats.ResponseBytes}
-	a.Check(json.Unmarshal(result.Body, &r.tree))
-	return r
+	return answer{check.Read(a.t, string(result.Body)), a.t, stats.Requests, stats.ResponseBytes}
 }
 
-// at returns the value at a path such as data.orders.0.price. A last step of # counts a list.
-func (r answer) at(path string) string {
-	value := r.tree
-	for step := range strings.SplitSeq(path, ".") {
-		switch node := value.(type) {
-		case map[string]any:
-			value = node[step]
-		case []any:
-			value = len(node)
-			if i, err := strconv.Atoi(step); err == nil && i < len(node) {
-				value = node[i]
-			} else if step != "#" {
-				value = nil
-			}
-		default:
-			value = nil
-		}
-	}
-	if value == nil {
-		return "null"
-	}
-	return fmt.Sprint(value)
-}
-
-// has takes paths and the values that they must have, in turn.
+// has takes paths and the values that they must have, in turn. A nil value stands for null.
 func (r answer) has(pairs ...any) answer {
 	r.t.Helper()
 	for pair := range slices.Chunk(pairs, 2) {
-		if got, want := r.at(pair[0].(string)), fmt.Sprint(pair[1]); got != want {
-			r.t.Fatalf("%s is %s, want %s, in\n%s", pair[0], got, want, r.text)
+		if pair[1] == nil {
+			r.Null(pair[0].(string))
+		} else {
+			r.Want(pair...)
 		}
 	}
 	return r
@@ -101,8 +75,8 @@ func (r answer) has(pairs ...any) answer {
 
 func (r answer) says(phrase string) answer {
 	r.t.Helper()
-	if !strings.Contains(r.text, phrase) {
-		r.t.Fatalf("%q is not in\n%s", phrase, r.text)
+	if !strings.Contains(r.Text, phrase) {
+		r.t.Fatalf("%q is not in\n%s", phrase, r.Text)
 	}
 	return r
 }
@@ -114,9 +88,9 @@ func (r answer) refuses(code, field string) answer {
 
 func (r answer) within(requests, resultBytes int) answer {
 	r.t.Helper()
-	r.t.Logf("%d requests, %d bytes from the node, %d bytes of result", r.requests, r.bytes, len(r.text))
-	if r.requests > requests || len(r.text) > resultBytes {
-		r.t.Errorf("over %d requests or %d bytes:\n%s", requests, resultBytes, r.text)
+	r.t.Logf("%d requests, %d bytes from the node, %d bytes of result", r.requests, r.bytes, len(r.Text))
+	if r.requests > requests || len(r.Text) > resultBytes {
+		r.t.Errorf("over %d requests or %d bytes:\n%s", requests, resultBytes, r.Text)
 	}
 	return r
 }
@@ -129,13 +103,8 @@ func (a *agent) execute(r answer) {
 
 func (a *agent) intents(r answer) []action.Intent {
 	a.t.Helper()
-	ctx, err := a.resolver.Begin(a.t.Context())
-	a.Check(err)
-	box, err := venue.From(ctx).Plans()
-	a.Check(err)
-	plan, err := box.Open(r.has("data.status", "ready").at("data.envelope.operationId"))
-	a.Check(err)
-	return plan.Payload
+	box := check.Must(check.Must(a.resolver.Current()).Plans())
+	return check.Must(box.Open(r.has("data.status", "ready").Get("data.envelope.operationId"))).Payload
 }
 
 func (a *agent) in(span time.Duration) chaintest.Option {

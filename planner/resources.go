@@ -6,20 +6,21 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/planner/venue"
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/tool"
 )
 
-func resources() []tool.Resource {
+func resources(n *network.Network) []tool.Resource {
 	return []tool.Resource{{
 		URI: "chainwhisper://runtime/coti-mainnet", Name: "chainwhisper-coti-mainnet-runtime",
 		Description: "The network, pinned contracts and verified tokens that the planner works with.",
-		Read:        readManifest,
+		Read:        func() any { return describeManifest(n.Manifest) },
 	}, {
 		URI: "chainwhisper://agent/security-boundary", Name: "chainwhisper-security-boundary",
 		Description: "What the planner and the signer can and cannot do.",
-		Read:        readBoundary,
+		Read:        func() any { return boundary },
 	}}
 }
 
@@ -39,8 +40,7 @@ type manifestDocument struct {
 	} `json:"audit"`
 }
 
-func readManifest(ctx context.Context) (any, error) {
-	m := venue.From(ctx).Manifest
+func describeManifest(m *manifest.Manifest) manifestDocument {
 	d := manifestDocument{
 		SchemaVersion: 1, Tokens: manifest.Descriptions(),
 		Contracts: map[manifest.Key]manifest.Contract{}, Attestations: map[manifest.Key]manifest.Contract{},
@@ -57,22 +57,20 @@ func readManifest(ctx context.Context) (any, error) {
 			d.Contracts[c.Key] = c
 		}
 	}
-	return d, nil
+	return d
 }
 
-func readBoundary(context.Context) (any, error) {
-	return map[string]map[string]string{
-		"planner": {
-			"credentials": "It holds no key and refuses any that it is given.",
-			"writes":      "It cannot sign or send. It only reads the chain and seals plans.",
-			"output":      "A plan is a reference that lives 15 minutes. The signer checks all of it again.",
-		},
-		"signer": {
-			"location":     "It runs in the ChainWhisper app on the owner's machine.",
-			"confirmation": "The owner approves each action in a native window, or beforehand through a policy. No tool can approve.",
-			"walletAndAes": "The wallet key, the privacy key and access secrets stay in the app. Never ask for them.",
-		},
-	}, nil
+var boundary = map[string]map[string]string{
+	"planner": {
+		"credentials": "It holds no key and refuses any that it is given.",
+		"writes":      "It cannot sign or send. It only reads the chain and seals plans.",
+		"output":      "A plan is a reference that lives 15 minutes. The signer checks all of it again.",
+	},
+	"signer": {
+		"location":     "It runs in the ChainWhisper app on the owner's machine.",
+		"confirmation": "The owner approves each action in a native window, or beforehand through a policy. No tool can approve.",
+		"walletAndAes": "The wallet key, the privacy key and access secrets stay in the app. Never ask for them.",
+	},
 }
 
 func prompts() []tool.Prompt {
@@ -91,4 +89,44 @@ func prompts() []tool.Prompt {
 				"but never for a key or secret. When the plan is ready, pass its operationId to chainwhisper_execute_action.", request)
 		},
 	}}
+}
+
+type catalog struct {
+	Version    string         `json:"version"`
+	OrderTypes []catalogEntry `json:"orderTypes"`
+}
+
+type catalogEntry struct {
+	ID        order.Type   `json:"id"`
+	Label     string       `json:"label"`
+	Cadence   string       `json:"cadence"`
+	Access    order.Access `json:"access"`
+	Terms     string       `json:"terms"`
+	Liquidity string       `json:"liquidity"`
+	FillStyle string       `json:"fillStyle"`
+	Supported bool         `json:"supported"`
+}
+
+func orderTypes(context.Context, *network.Network, struct{}) (catalog, error) {
+	const (
+		publicLegs = "native and ERC-20 amounts show on chain; private-token amounts do not"
+		clipped    = "partial fills, clipped to what is left"
+		standing   = "two-sided; each side's proceeds fund the other"
+	)
+	// In the order of order.Types.
+	entries := []catalogEntry{
+		{Label: "Public order", Terms: "public", Liquidity: "visible", FillStyle: "partial fills, under the maker's fill policy"},
+		{Label: "Order for whoever holds its link", Terms: "encrypted", Liquidity: publicLegs, FillStyle: "all or nothing"},
+		{Label: "Order for one recipient", Terms: "encrypted", Liquidity: publicLegs, FillStyle: "all or nothing"},
+		{Label: "Public order of hidden size", Terms: "public price", Liquidity: "hidden", FillStyle: clipped},
+		{Label: "Hidden order for whoever holds its link", Terms: "encrypted", Liquidity: "hidden", FillStyle: clipped},
+		{Label: "Hidden order for one recipient", Terms: "public price", Liquidity: "hidden", FillStyle: clipped},
+		{Label: "Standing buy and sell quote", Terms: "public prices", Liquidity: "visible", FillStyle: standing},
+		{Label: "Standing quote with hidden inventory", Terms: "public prices", Liquidity: "hidden for private tokens only", FillStyle: standing},
+	}
+	for i := range entries {
+		d := order.Describe(order.Types[i], nil, nil, order.Primary)
+		entries[i].ID, entries[i].Cadence, entries[i].Access, entries[i].Supported = d.ID, d.Cadence, d.Access, true
+	}
+	return catalog{"OrderTypeCatalogV1", entries}, nil
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
-	"chainwhisper/planner/venue"
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/attest"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
@@ -56,11 +56,11 @@ type audit struct {
 	warnings []string
 }
 
-func runAudit(ctx context.Context, v *venue.Venue) audit {
+func runAudit(ctx context.Context, n *network.Network) audit {
 	results := map[manifest.Key]node.Result[[]string]{}
-	head, err := v.Client.Read(ctx, func(b *node.Batch) {
-		for _, key := range attest.All(v.Manifest) {
-			results[key] = v.Differences(b, key)
+	head, err := n.Client.Read(ctx, func(b *node.Batch) {
+		for _, key := range attest.All(n.Manifest) {
+			results[key] = n.Differences(b, key)
 		}
 	})
 	a := audit{head: &head, changed: map[manifest.Key]bool{}}
@@ -84,9 +84,8 @@ func (a audit) passed(keys ...manifest.Key) bool {
 	return a.head != nil && !slices.ContainsFunc(keys, func(key manifest.Key) bool { return a.changed[key] })
 }
 
-func status(ctx context.Context, _ struct{}) (statusResult, error) {
-	v := venue.From(ctx)
-	m, a := v.Manifest, runAudit(ctx, v)
+func status(ctx context.Context, n *network.Network, _ struct{}) (statusResult, error) {
+	m, a := n.Manifest, runAudit(ctx, n)
 	var bridges []manifest.Key
 	for _, bridge := range m.Bridges {
 		bridges = append(bridges, bridge.Key)
@@ -103,10 +102,10 @@ func status(ctx context.Context, _ struct{}) (statusResult, error) {
 		r.Contracts[key] = key.Address()
 	}
 	if a.head != nil {
-		r.BlockNumber, r.VerifiedAt = new(hexutil.Uint64(a.head.Number)), new(timefmt.Format(v.AttestedAt()))
+		r.BlockNumber, r.VerifiedAt = new(hexutil.Uint64(a.head.Number)), new(timefmt.Format(n.AttestedAt()))
 	}
 	return statusResult{
 		Service: serviceName, Version: version.Number, Mode: "keyless", ChainID: m.ChainID,
-		Ready: a.passed(attest.All(m)...), ReadOnly: !can.UnsignedPlanning, Wallet: v.Wallet, Registry: r, Capabilities: can,
+		Ready: a.passed(attest.All(m)...), ReadOnly: !can.UnsignedPlanning, Wallet: n.Wallet, Registry: r, Capabilities: can,
 	}, nil
 }

@@ -44,10 +44,10 @@ func TestSwapOnASmallBook(t *testing.T) {
 	plan := a.sell("5000").has("data.selection.buyAmount", "99009.90099009900990099", "data.selection.overReference", "1%")
 	a.execute(plan)
 	after, _ := a.Balance(manifest.COTI(), a.us.Address)
-	if got := manifest.COTI().Format(after.Sub(after, before)); got != plan.at("data.selection.buyAmount") {
+	if got := manifest.COTI().Format(after.Sub(after, before)); got != plan.Get("data.selection.buyAmount") {
 		t.Errorf("the wallet received %s", got)
 	}
-	t.Log(a.sell("1000").has("data.status", "ready").within(3, 2000).text)
+	t.Log(a.sell("1000").has("data.status", "ready").within(3, 2000).Text)
 	a.call("prepare_swap", "{'sellAsset':'COTI','buyAsset':'USDC','amount':'1000'}").has("data.selection.buyAmount", "49.5").within(3, 2000)
 }
 
@@ -57,7 +57,7 @@ func TestWarmSwapFollowsEveryChange(t *testing.T) {
 	// Neither the contracts' code nor the seeding block's list of a thousand transactions is the book's cost.
 	a.Mine()
 	a.call("status", "{}")
-	seeded := a.sell("100").at("data.selection.order")
+	seeded := a.sell("100").Get("data.selection.order")
 	warm := func(want any) {
 		t.Helper()
 		if r := a.sell("100").has("data.status", "ready", "data.selection.order", want).within(4, 2000); r.bytes > 25_000 {
@@ -146,10 +146,10 @@ func TestSwapPriceGuard(t *testing.T) {
 	a.sell("55").picks(atTen)
 	over := a.them.Offer("2000 COTI", "110.000001 USDC.e")
 	a.sell("100").refuses("unsupported", "limitPrice")
-	a.sell("100", ",'limitPrice':'0.055'").has("data.status", "unsupported", "data.envelope", "null")
+	a.sell("100", ",'limitPrice':'0.055'").has("data.status", "unsupported", "data.envelope", nil)
 	a.sell("100", ",'limitPrice':'0.056'").picks(over).says("Poor price")
 	a.sell("100", ",'limitPrice':'19'").refuses("invalid_input", "limitPrice").says("upside down")
-	a.sell("100", ",'quoteOnly':true").has("data.status", "quote", "data.envelope", "null", "data.selection.order", over).says("Poor price")
+	a.sell("100", ",'quoteOnly':true").has("data.status", "quote", "data.envelope", nil, "data.selection.order", over).says("Poor price")
 
 	a.them.Offer("1 HOTDOG", "100 USDC.e")
 	a.call("prepare_swap", "{'sellAsset':'USDC','buyAsset':'HOTDOG','amount':'100'}").has("data.status", "ready").says("unchecked")
@@ -208,8 +208,8 @@ func TestHiddenOrdersAreShownButNeverChosen(t *testing.T) {
 		a.call("prepare_swap", "{'sellAsset':'p.COTI','buyAsset':'USDC','amount':'5','split':%t}", split).has("data.status", "unsupported")
 	}
 	const hiddenPair = "'baseAsset':'p.COTI','quoteAsset':'USDC'"
-	a.call("order_book", "{%s}", hiddenPair).has("data.asks.hiddenCount", 2, "data.asks.orders.0.price", "0.045", "data.asks.orders.0.amount", "null")
-	a.call("compare_price_references", "{%s,'side':'buy','amount':'5'}", hiddenPair).has("data.ranking", "null", "data.references.0.liquidityChecked", false)
+	a.call("order_book", "{%s}", hiddenPair).has("data.asks.hiddenCount", 2, "data.asks.orders.0.price", "0.045", "data.asks.orders.0.amount", nil)
+	a.call("compare_price_references", "{%s,'side':'buy','amount':'5'}", hiddenPair).has("data.ranking", nil, "data.references.0.liquidityChecked", false)
 }
 
 func TestSwapPassesOverAnOrderThatFailsSimulation(t *testing.T) {
@@ -233,7 +233,7 @@ func TestSwapPassesOverAnOrderThatFailsSimulation(t *testing.T) {
 func TestSwapRefusesBadInput(t *testing.T) {
 	a := newAgent(t)
 	a.them.Offer("100000 COTI", "5000 USDC.e")
-	a.call("prepare_swap", "{}").has("data.status", "needs_input", "data.missing.#", 3, "data.selection", "null", "data.intent", "null")
+	a.call("prepare_swap", "{}").has("data.status", "needs_input", "data.missing.#", 3, "data.selection", nil, "data.intent", nil)
 	a.sell("5,000").refuses("invalid_input", "amount").says(`\"5000\"`)
 	a.sell("0").refuses("invalid_input", "amount")
 	a.sell("2.5000001").refuses("invalid_input", "amount")
@@ -299,7 +299,7 @@ func TestSwapAndCompareAgreeWithBruteForce(t *testing.T) {
 				plan.has("data.selection.buyAmount", manifest.MustAsset("USDC.e").Format(a.bruteForce(payment)))
 
 				ranked := a.call("compare_price_references", "{'baseAsset':'COTI','quoteAsset':'USDC','side':'sell','amount':'%s'}", amount)
-				id, err := order.ParseHandle("order", ranked.at("data.executableReferences.0.order.handle"))
+				id, err := order.ParseHandle("order", ranked.Get("data.executableReferences.0.order.handle"))
 				a.Check(err)
 				ranked.has("data.ranking.bestReferenceId", "chainwhisper:"+id.String())
 				plan.has("data.selection.buyAmount", manifest.MustAsset("USDC.e").Format(a.Order(id).Quote("").Output(payment)))

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"chainwhisper/planner/venue"
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/ledger"
@@ -19,24 +19,24 @@ type batchArguments struct {
 	CancelAll    bool     `json:"cancelAll" desc:"Instead, cancel every order that holds your funds, paused and expired too."`
 }
 
-func batch(ctx context.Context, a batchArguments) (Result, error) {
+func batch(ctx context.Context, n *network.Network, a batchArguments) (Result, error) {
 	switch {
 	case a.CancelAll && len(a.OperationIDs) > 0:
 		return Result{}, fault.Invalid("cancelAll", "give operationIds or cancelAll, not both")
 	case a.CancelAll:
-		return cancelAll(ctx, a.walletArgument)
+		return cancelAll(ctx, n, a.walletArgument)
 	case len(a.OperationIDs) == 0:
 		return Result{Status: NeedsInput, Missing: []Missing{{"operationIds", "Give the ids of prepared plans, or set cancelAll.", true}}}, nil
 	}
-	return join(ctx, a)
+	return join(ctx, n, a)
 }
 
-func cancelAll(ctx context.Context, wallet walletArgument) (Result, error) {
-	d := newDraft(ctx, action.OrderUpdate, wallet)
+func cancelAll(ctx context.Context, n *network.Network, wallet walletArgument) (Result, error) {
+	d := newDraft(n, action.OrderUpdate, wallet)
 	if len(d.missing) > 0 {
 		return Result{Status: NeedsInput, Missing: d.missing}, nil
 	}
-	funded, err := ledger.ReadFunded(ctx, d.venue.Client, d.Wallet, nil)
+	funded, err := ledger.ReadFunded(ctx, n.Client, d.Wallet, nil)
 	if err != nil {
 		return Result{}, err
 	}
@@ -48,7 +48,7 @@ func cancelAll(ctx context.Context, wallet walletArgument) (Result, error) {
 		const reason = "The wallet has no order in verified assets that holds funds, so there is nothing to cancel."
 		return Result{Status: Unsupported, Reason: reason, Warnings: funded.Warnings()}, nil
 	}
-	result, err := Plan(ctx, intents[:min(len(intents), action.MaxParts)])
+	result, err := plan(ctx, n, intents[:min(len(intents), action.MaxParts)], timing{})
 	result.Warnings = append(result.Warnings, funded.Warnings()...)
 	if left := len(intents) - action.MaxParts; left > 0 {
 		result.warn(fmt.Sprintf("%d more orders do not fit in one batch: call this again once it has run.", left))
@@ -58,8 +58,8 @@ func cancelAll(ctx context.Context, wallet walletArgument) (Result, error) {
 
 // join seals several plans as one that lapses with the first of them, then removes them, so
 // that no part can run twice.
-func join(ctx context.Context, a batchArguments) (Result, error) {
-	box, err := venue.From(ctx).Plans()
+func join(ctx context.Context, n *network.Network, a batchArguments) (Result, error) {
+	box, err := n.Plans()
 	if err != nil {
 		return Result{}, err
 	}
@@ -86,7 +86,7 @@ func join(ctx context.Context, a batchArguments) (Result, error) {
 		}
 		intents, t.until = append(intents, part.Payload...), earlier(t.until, expiry)
 	}
-	result, err := plan(ctx, intents, t)
+	result, err := plan(ctx, n, intents, t)
 	if err != nil || result.Status != Ready {
 		return result, err
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"math/big"
 
-	"chainwhisper/planner/venue"
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
@@ -23,8 +23,8 @@ type bridgeArguments struct {
 	Direction string `json:"direction" required:"true" enum:"public-to-private,private-to-public" desc:"Shield or unshield."`
 }
 
-func bridge(ctx context.Context, a bridgeArguments) (Result, error) {
-	d := newDraft(ctx, action.PrivacyBridge, a.walletArgument)
+func bridge(ctx context.Context, n *network.Network, a bridgeArguments) (Result, error) {
+	d := newDraft(n, action.PrivacyBridge, a.walletArgument)
 	d.Route = &action.Route{Pair: a.Pair, Direction: a.Direction}
 	d.readAmounts(modeArgument{}, map[string]string{action.BridgeAmount: a.Amount})
 	return d.finish(ctx)
@@ -59,10 +59,9 @@ type bridgeStatus struct {
 	Warnings                    []string             `json:"warnings"`
 }
 
-func readBridgeStatus(ctx context.Context, a statusArguments) (bridgeStatus, error) {
-	v := venue.From(ctx)
-	pair, _ := v.Manifest.Bridge(a.Pair)
-	wallet, hasWallet := v.WalletOr(a.Wallet)
+func readBridgeStatus(ctx context.Context, n *network.Network, a statusArguments) (bridgeStatus, error) {
+	pair, _ := n.Manifest.Bridge(a.Pair)
+	wallet, hasWallet := n.WalletOr(a.Wallet)
 	c := portal.Conversion{Bridge: pair, Direction: a.Direction, Wallet: wallet}
 	result := bridgeStatus{
 		Pair: pair.Pair, Provider: pair.Provider(), Bridge: manifest.Hex(pair.Key.Address()),
@@ -82,8 +81,8 @@ func readBridgeStatus(ctx context.Context, a statusArguments) (bridgeStatus, err
 		c.Amount, result.Amount, result.AmountAtomic = units, new(pair.Public.Format(units)), atomic(units)
 	}
 	var status *portal.Status
-	_, err := v.Client.Read(ctx, func(b *node.Batch) {
-		v.Differences(b, pair.Key, pair.Private.Key).Into(&result.Warnings)
+	_, err := n.Client.Read(ctx, func(b *node.Batch) {
+		n.Differences(b, pair.Key, pair.Private.Key).Into(&result.Warnings)
 		status = portal.Read(b, c)
 	})
 	if err != nil {

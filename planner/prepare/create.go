@@ -5,6 +5,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
@@ -26,8 +27,8 @@ type createArguments struct {
 	FillPolicy *fillPolicy `json:"fillPolicy" desc:"Public visible orders only."`
 }
 
-func createTrade(ctx context.Context, a createArguments) (Result, error) {
-	d := newDraft(ctx, action.CreateTrade, a.walletArgument)
+func createTrade(ctx context.Context, n *network.Network, a createArguments) (Result, error) {
+	d := newDraft(n, action.CreateTrade, a.walletArgument)
 	d.Offer, d.Request, d.Access, d.Hidden = a.OfferAsset, a.RequestAsset, a.Access, a.Visibility == private
 	overlay(&d.Recipient, a.Recipient)
 	d.require(d.Offer != nil, "offerAsset", chooseAsset)
@@ -59,8 +60,8 @@ type recurringArguments struct {
 	modeArgument
 }
 
-func createRecurring(ctx context.Context, a recurringArguments) (Result, error) {
-	d := newDraft(ctx, action.CreateRecurring, a.walletArgument)
+func createRecurring(ctx context.Context, n *network.Network, a recurringArguments) (Result, error) {
+	d := newDraft(n, action.CreateRecurring, a.walletArgument)
 	d.Offer, d.Request, d.Access, d.Hidden = a.BaseAsset, a.QuoteAsset, order.Public, a.Visibility == private
 	d.require(d.Offer != nil, "baseAsset", chooseAsset)
 	d.require(d.Request != nil, "quoteAsset", chooseAsset)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/link"
@@ -27,7 +28,7 @@ func (c *trial) is(tool string) bool { return c.Tool == "chainwhisper_prepare_"+
 
 // target returns the order that the case acts on.
 func (c *trial) target() (scriptedOrder, bool) {
-	named := strings.ToLower(string(must(json.Marshal(c.Arguments["order"]))))
+	named := strings.ToLower(string(check.Must(json.Marshal(c.Arguments["order"]))))
 	for _, o := range c.Orders {
 		byParts := strings.Contains(named, manifest.Hex(escrowKey(o.Escrow).Address())) && strings.Contains(named, `"`+o.ID+`"`)
 		selected := c.Expect.Selected != nil && c.Expect.Selected.Escrow == o.Escrow && c.Expect.Selected.ID == o.ID
@@ -60,7 +61,7 @@ func (c *trial) refusal() *refusal {
 	}
 	for name, value := range c.Arguments {
 		if both, ok := value.(map[string]any); ok && both["symbol"] != nil && both["address"] != nil &&
-			!must(manifest.ResolveAsset(name, both["symbol"].(string))).Is(must(manifest.ResolveAsset(name, both["address"].(string)))) {
+			!check.Must(manifest.ResolveAsset(name, both["symbol"].(string))).Is(check.Must(manifest.ResolveAsset(name, both["address"].(string)))) {
 			return invalid(name)
 		}
 	}
@@ -106,7 +107,7 @@ func (c *trial) quoted(o scriptedOrder) (output, held *big.Int, get *manifest.As
 	}
 	payment := ownerAmount("payment", pay)
 	if text := c.text("inputAmount"); text != "" {
-		payment = must(pay.Parse("inputAmount", text))
+		payment = check.Must(pay.Parse("inputAmount", text))
 	}
 	return amount.MulDivFloor(payment, number(out), number(in)), number(left), get
 }
@@ -166,7 +167,7 @@ func (c *trial) simplify() (changed bool) {
 
 // ourSteps returns the recorded steps with the owner's amounts typed in and our rules applied to the last.
 func (c *trial) ourSteps(part action.Part) []vectorStep {
-	recorded := string(must(json.Marshal(c.Expect.Steps)))
+	recorded := string(check.Must(json.Marshal(c.Expect.Steps)))
 	for _, slot := range part.Intent.Slots() {
 		if name := ownerNames[slot.Name]; name != "" {
 			recorded = strings.ReplaceAll(recorded, "(owner:"+name+")", "("+ownerAmount(name, slot.Asset).String()+")")
@@ -235,7 +236,7 @@ func (c *trial) publishUnitPrice(step *vectorStep, ours vectorStep) {
 		hidden[i], public[i] = decimal(strings.Trim(recorded[2].(string), "$clear()")), decimal(sent[2].(string))
 		recorded[2] = sent[2]
 	}
-	offer := must(manifest.ResolveAsset("offer", step.Args[at].([]any)[1].(string)))
+	offer := check.Must(manifest.ResolveAsset("offer", step.Args[at].([]any)[1].(string)))
 	unit := public[0].RatString()
 	markup := new(big.Rat).Quo(new(big.Rat).Quo(public[1], public[0]), new(big.Rat).Quo(hidden[1], hidden[0]))
 	if strings.TrimRight(unit, "0") != "1" || len(unit) <= offer.Decimals || markup.Cmp(big.NewRat(1, 1)) < 0 || markup.Cmp(big.NewRat(1001, 1000)) > 0 {

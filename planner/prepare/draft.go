@@ -5,13 +5,17 @@ import (
 	"context"
 	"math/big"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/planner/venue"
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/timefmt"
 	"chainwhisper/runtime/tool"
 )
 
@@ -40,27 +44,27 @@ type (
 type draft struct {
 	action.Intent
 	timing
-	venue   *venue.Venue
+	network *network.Network
 	missing []Missing
 	err     error
 }
 
-func newDraft(ctx context.Context, kind action.Kind, wallet walletArgument) *draft {
-	d := &draft{Intent: action.Intent{Kind: kind, Amounts: map[string]*big.Int{}}, venue: venue.From(ctx)}
-	address, known := d.venue.WalletOr(wallet.Wallet)
+func newDraft(n *network.Network, kind action.Kind, wallet walletArgument) *draft {
+	d := &draft{Intent: action.Intent{Kind: kind, Amounts: map[string]*big.Int{}}, network: n}
+	address, known := d.network.WalletOr(wallet.Wallet)
 	d.Wallet = address
 	d.require(known, "wallet", "The app has no wallet yet, so give the wallet's address.")
 	return d
 }
 
 // draftOn starts a draft that acts on an existing order, which takes one request.
-func draftOn(ctx context.Context, kind action.Kind, wallet walletArgument, target orderArgument) (*draft, error) {
-	d := newDraft(ctx, kind, wallet)
-	id, err := d.venue.OrderID("order", target.Order)
+func draftOn(ctx context.Context, n *network.Network, kind action.Kind, wallet walletArgument, target orderArgument) (*draft, error) {
+	d := newDraft(n, kind, wallet)
+	id, err := d.network.OrderID("order", target.Order)
 	if err != nil {
 		return nil, err
 	}
-	d.Order, _, err = order.Fetch(ctx, d.venue.Client, id)
+	d.Order, _, err = order.Fetch(ctx, d.network.Client, id)
 	return d, err
 }
 
@@ -138,5 +142,48 @@ func (d *draft) finish(ctx context.Context) (Result, error) {
 	case len(d.missing) > 0:
 		return Result{Status: NeedsInput, Intent: echo(d.Intent), Missing: d.missing}, nil
 	}
-	return plan(ctx, []action.Intent{d.Intent}, d.timing)
+	return plan(ctx, d.network, []action.Intent{d.Intent}, d.timing)
+}
+
+type expiryArguments struct {
+	ExpiresAt string `json:"expiresAt" desc:"RFC 3339 time."`
+	ExpiresIn string `json:"expiresIn" desc:"Or a span: 30m, 2h, 7d."`
+}
+
+func (e expiryArguments) given() bool { return e != expiryArguments{} }
+
+// never is the expiresAt that asks for no expiry.
+const never = "never"
+
+func (d *draft) readExpiry(e expiryArguments) {
+	at, in := d.Field("expiresAt"), d.Field("expiresIn")
+	switch {
+	case e.ExpiresAt != "" && e.ExpiresIn != "":
+		d.refuse(fault.Invalid(in, "give %s or %s, not both", at, in))
+	case e.ExpiresIn != "":
+		var ok bool
+		if d.orderLife, ok = timefmt.ParseSpan(e.ExpiresIn); !ok {
+			d.refuse(fault.Invalid(in, "%s must be a span above zero, such as 30m, 2h, 1h30m or 7d", in))
+		}
+		d.ExpiresAt = uint64(d.network.Now().Add(d.orderLife).Unix())
+	case strings.EqualFold(e.ExpiresAt, never):
+		d.ExpiresAt = 0
+	case e.ExpiresAt != "":
+		unix, ok := parseTime(e.ExpiresAt)
+		if !ok {
+			d.refuse(fault.Invalid(at, "%s must be a real date and time with its offset, such as 2030-01-31T18:00:00Z", at).
+				Then("For a span from now, use expiresIn, such as 2h."))
+		}
+		// Zero would mean never, so an earlier time becomes one that is merely long past.
+		d.ExpiresAt = uint64(max(unix, 1))
+	}
+}
+
+func parseTime(text string) (unix int64, ok bool) {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
+		if t, err := time.Parse(layout, strings.Replace(strings.ToUpper(text), " ", "T", 1)); err == nil {
+			return t.Unix(), true
+		}
+	}
+	return 0, false
 }

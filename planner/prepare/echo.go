@@ -1,12 +1,9 @@
 package prepare
 
 import (
-	"math/big"
-
 	"github.com/ethereum/go-ethereum/common"
 
 	"chainwhisper/runtime/action"
-	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/timefmt"
@@ -143,7 +140,7 @@ func echoTerms(in action.Intent, offer, request *manifest.Asset) Terms {
 		if terms == nil {
 			return ""
 		}
-		return amount.Price(new(big.Rat).Quo(request.Whole(terms.QuoteAmount), offer.Whole(terms.BaseAmount)))
+		return terms.Rate(offer, request).Exact()
 	}
 	t.BuyPrice, t.SellPrice = price(in.Buy), price(in.Sell)
 	if p := in.Policy; p != nil {

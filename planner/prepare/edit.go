@@ -3,6 +3,7 @@ package prepare
 import (
 	"context"
 
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
@@ -50,8 +51,8 @@ func (c changes) touchesRecurring() bool {
 	return c.BuyPrice.Value.given() || c.SellPrice.given() || c.AddQuote+c.AddBase+c.RemoveQuote+c.RemoveBase != "" || c.AdjustPrivateLiquidity
 }
 
-func edit(ctx context.Context, a editArguments) (Result, error) {
-	d, err := draftOn(ctx, action.Edit, a.walletArgument, a.orderArgument)
+func edit(ctx context.Context, n *network.Network, a editArguments) (Result, error) {
+	d, err := draftOn(ctx, n, action.Edit, a.walletArgument, a.orderArgument)
 	if err != nil {
 		return Result{}, err
 	}
@@ -113,8 +114,8 @@ type updateArguments struct {
 	expiryArguments
 }
 
-func update(ctx context.Context, a updateArguments) (Result, error) {
-	d, err := draftOn(ctx, action.OrderUpdate, a.walletArgument, a.orderArgument)
+func update(ctx context.Context, n *network.Network, a updateArguments) (Result, error) {
+	d, err := draftOn(ctx, n, action.OrderUpdate, a.walletArgument, a.orderArgument)
 	if err != nil {
 		return Result{}, err
 	}

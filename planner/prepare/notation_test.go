@@ -11,6 +11,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
@@ -26,8 +27,8 @@ func (c *trial) render(part action.Part) []vectorStep {
 		if key, pinned := manifest.KeyAt(step.To); pinned {
 			abi = contract.Of(key).ABI()
 		}
-		method := must(abi.MethodById(step.Data))
-		values := must(method.Inputs.Unpack(step.Data[4:]))
+		method := check.Must(abi.MethodById(step.Data))
+		values := check.Must(method.Inputs.Unpack(step.Data[4:]))
 		r := renderer{c, part, step, nil}
 		r.payload, _ = values[len(values)-1].([]byte)
 		rendered := vectorStep{To: step.To, Value: step.Value.String(), GasCap: fmt.Sprint(step.Gas), Signature: method.Sig}
@@ -85,7 +86,7 @@ func (r renderer) input(cells coti.CT, signature []byte) string {
 	if signer, err := crypto.SigToPub(digest, signature); err != nil || crypto.PubkeyToAddress(*signer) != crypto.PubkeyToAddress(walletKey.PublicKey) {
 		return "an input that is signed for something else"
 	}
-	switch plain := must(privacyKey.Decrypt(cells)); {
+	switch plain := check.Must(privacyKey.Decrypt(cells)); {
 	case plain.Cmp(orderSecret.RevealInt()) == 0:
 		return "$encrypt(orderSecret)"
 	case !r.part.Secret.IsZero() && plain.Cmp(r.part.Secret.RevealInt()) == 0:

@@ -1,6 +1,6 @@
 // Package prepare holds the planner's tools that turn an agent's request into a sealed plan.
 //
-// A tool only reads its arguments into an intent. Plan then runs the same recipe that the
+// A tool only reads its arguments into an intent. Planning then runs the same recipe that the
 // signer will run, so every rule about what may be done lives in runtime/action.
 package prepare
 
@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"chainwhisper/planner/venue"
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
@@ -19,37 +19,23 @@ import (
 )
 
 // Tools returns the prepare tools, and the Privacy Portal's status.
-func Tools() []tool.Tool {
+func Tools(n *network.Network) []tool.Tool {
+	const returns = " Returns effects and an envelope for execute_action."
 	return []tool.Tool{
-		define("create_trade", "Plans a one-off order that waits for a taker. To trade now use prepare_swap; for a standing two-sided quote, prepare_create_recurring.", createTrade),
-		define("create_recurring", "Plans a standing two-sided quote (not a schedule); each side's proceeds fund the other. Needs both prices and one funded side. Reprice with prepare_edit.", createRecurring),
-		define("fill", "Plans a fill of one given order, or the acceptance of a counter. To find the best order use prepare_swap.", fill),
-		define("counter", "Plans a funded counter-offer to an open one-off order, for its maker alone. To take the order as it is use prepare_fill.", counter),
-		define("edit", "Plans a change to your order. A one-off order is replaced and gets a new handle; a recurring one changes in place. To cancel use prepare_order_update.", edit),
-		define("order_update", "Plans a cancel, pause or other lifecycle call on one order. To cancel all use prepare_batch.", update),
-		define("privacy_bridge", "Plans a conversion between a public asset and its private twin. The amount is public. For fee and limits use privacy_bridge_status.", bridge),
-		define("batch", "Joins prepared plans, or cancels all your orders, under one review. Parts run in order, not atomically; at most 100.", batch),
-		tool.Def[statusArguments, bridgeStatus]{
-			Name:        "chainwhisper_privacy_bridge_status",
-			Description: "Returns whether a Privacy Portal pair is usable, with its limits and fee. To convert use prepare_privacy_bridge.",
-			Hints:       venue.Hints,
-		}.Handle(readBridgeStatus),
+		network.Tool(n, "prepare_swap", swap,
+			"Plans a trade now at the best price in the whole public book. Returns the selection, effects and an envelope for execute_action. "+
+				"Without limitPrice it refuses to pay 10% over the reference price. To wait for your price use prepare_create_trade."),
+		network.Tool(n, "prepare_create_trade", createTrade, "Plans a one-off order that waits for a taker. To trade now use prepare_swap; for a standing two-sided quote, prepare_create_recurring."+returns),
+		network.Tool(n, "prepare_create_recurring", createRecurring, "Plans a standing two-sided quote (not a schedule); each side's proceeds fund the other. Needs both prices and one funded side. Reprice with prepare_edit."+returns),
+		network.Tool(n, "prepare_fill", fill, "Plans a fill of one given order, or the acceptance of a counter. To find the best order use prepare_swap."+returns),
+		network.Tool(n, "prepare_counter", counter, "Plans a funded counter-offer to an open one-off order, for its maker alone. To take the order as it is use prepare_fill."+returns),
+		network.Tool(n, "prepare_edit", edit, "Plans a change to your order. A one-off order is replaced and gets a new handle; a recurring one changes in place. To cancel use prepare_order_update."+returns),
+		network.Tool(n, "prepare_order_update", update, "Plans a cancel, pause or other lifecycle call on one order. To cancel all use prepare_batch."+returns),
+		network.Tool(n, "prepare_privacy_bridge", bridge, "Plans a conversion between a public asset and its private twin. The amount is public. For fee and limits use privacy_bridge_status."+returns),
+		network.Tool(n, "prepare_batch", batch, "Joins prepared plans, or cancels all your orders, under one review. Parts run in order, not atomically; at most 100."+returns),
+		network.Tool(n, "privacy_bridge_status", readBridgeStatus,
+			"Returns whether a Privacy Portal pair is usable, with its limits and fee. To convert use prepare_privacy_bridge."),
 	}
-}
-
-func define[A any](name, description string, handler func(context.Context, A) (Result, error)) tool.Tool {
-	return tool.Def[A, Result]{
-		Name:        "chainwhisper_prepare_" + name,
-		Description: description + " Returns effects and an envelope for execute_action.",
-		Hints:       venue.Hints,
-	}.Handle(handler)
-}
-
-// Plan checks intents against the chain and seals them as one plan, in at most two requests
-// once the contracts are attested. A plan that fails its simulation is a result with the
-// status Unsupported; any other refusal is an error.
-func Plan(ctx context.Context, intents []action.Intent) (Result, error) {
-	return plan(ctx, intents, timing{})
 }
 
 // timing is what a plan knows of time beside its intents.
@@ -60,21 +46,23 @@ type timing struct {
 	until time.Time
 }
 
-func plan(ctx context.Context, intents []action.Intent, t timing) (Result, error) {
-	v := venue.From(ctx)
+// plan checks intents against the chain and seals them as one plan, in at most two requests
+// once the contracts are attested. A plan that fails its simulation is a result with the
+// status Unsupported; any other refusal is an error.
+func plan(ctx context.Context, n *network.Network, intents []action.Intent, t timing) (Result, error) {
 	var touched []manifest.Key
 	for _, in := range intents {
 		touched = append(touched, in.Contracts()...)
 	}
-	facts, err := action.Gather(ctx, v.Client, intents, func(b *node.Batch) { v.Attest(b, touched...) })
+	facts, err := action.Gather(ctx, n.Client, intents, func(b *node.Batch) { n.Attest(b, touched...) })
 	if err != nil {
 		return Result{}, err
 	}
 	intents, leftOut := action.StillNeeded(action.Pin(intents, facts), facts)
 	if t.orderLife > 0 {
-		intents[0].ExpiresAt = uint64(facts.Head.Now(v.Now()).Add(t.orderLife).Unix())
+		intents[0].ExpiresAt = uint64(facts.Head.Now(n.Now()).Add(t.orderLife).Unix())
 	}
-	parts, err := action.Build(intents, facts, v.Now(), nil)
+	parts, err := action.Build(intents, facts, n.Now(), nil)
 	if fault.Is(err, fault.StaleState) || fault.Is(err, fault.FeeChanged) {
 		return Result{}, fault.From(err).Recoded(fault.Unsupported)
 	}
@@ -83,7 +71,7 @@ func plan(ctx context.Context, intents []action.Intent, t timing) (Result, error
 	}
 	result := describe(parts)
 	result.Warnings = append(result.Warnings, leftOut...)
-	if err := simulate(ctx, parts, &result); err != nil || result.Status != Ready {
+	if err := simulate(ctx, n, parts, &result); err != nil || result.Status != Ready {
 		return result, err
 	}
 	for _, in := range intents {
@@ -91,7 +79,7 @@ func plan(ctx context.Context, intents []action.Intent, t timing) (Result, error
 			t.until = earlier(t.until, in.Market.ExpiresAt())
 		}
 	}
-	box, err := v.Plans()
+	box, err := n.Plans()
 	if err != nil {
 		return Result{}, err
 	}
@@ -112,7 +100,7 @@ func earlier(a, b time.Time) time.Time {
 const NotSimulated = "Not yet simulated: the signer does that just before signing, once approvals and private inputs are in place."
 
 // simulate runs the calls that wait for no approval, private input or earlier part.
-func simulate(ctx context.Context, parts []action.Part, result *Result) error {
+func simulate(ctx context.Context, n *network.Network, parts []action.Part, result *Result) error {
 	var runnable []int
 	for i, part := range parts {
 		if len(part.Steps) == 1 && len(part.Steps[0].Data) > 0 && (i == 0 || len(part.Effects.Spends) == 0) {
@@ -126,7 +114,7 @@ func simulate(ctx context.Context, parts []action.Part, result *Result) error {
 		return nil
 	}
 	var estimates []node.Result[uint64]
-	err := venue.From(ctx).Client.Ask(ctx, func(b *node.Batch) {
+	err := n.Client.Ask(ctx, func(b *node.Batch) {
 		for _, i := range runnable {
 			estimates = append(estimates, action.Simulate(b, parts[i].Intent.Wallet, parts[i].Steps[0]))
 		}
@@ -134,7 +122,7 @@ func simulate(ctx context.Context, parts []action.Part, result *Result) error {
 	if err != nil {
 		return err
 	}
-	for n, estimate := range estimates {
+	for i, estimate := range estimates {
 		_, err := estimate.Get()
 		if err == nil {
 			continue
@@ -147,7 +135,7 @@ func simulate(ctx context.Context, parts []action.Part, result *Result) error {
 			return err
 		}
 		result.Status, result.Reason = Unsupported, reason
-		result.Warnings = slices.Insert(result.Warnings, 0, fmt.Sprintf("Part %d: %s.", runnable[n]+1, failure.Message))
+		result.Warnings = slices.Insert(result.Warnings, 0, fmt.Sprintf("Part %d: %s.", runnable[i]+1, failure.Message))
 		break
 	}
 	return nil

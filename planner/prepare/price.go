@@ -91,7 +91,7 @@ func (d *draft) readPrices(ctx context.Context, buy, sell priceArgument, base, q
 	if buy.offsetBps == nil {
 		field = d.Field("sellPrice")
 	}
-	reference, err := d.venue.Prices.Snapshot(ctx).Reference(base, quote)
+	reference, err := d.network.Prices.Snapshot(ctx).Reference(base, quote)
 	if err == nil && reference.BoundOnly {
 		err = fault.New(fault.Provider, "only the on-chain oracle has a price, and it is too old to set one")
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/ethereum/go-ethereum/rpc"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/manifest"
@@ -81,22 +82,15 @@ func (o scriptedOrder) handle() string {
 
 func escrowKey(name string) manifest.Key { return manifest.Key(name + "Escrow") }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func number(decimal string) *big.Int {
 	n, _ := new(big.Int).SetString(cmp.Or(decimal, "0"), 10)
 	return n
 }
 
 var (
-	walletKey   = must(crypto.ToECDSA(bytes.Repeat([]byte{0x42}, 32)))
-	privacyKey  = must(coti.NewKey(bytes.Repeat([]byte{7}, 16)))
-	orderSecret = must(secret.FromBytes(bytes.Repeat([]byte{9}, 32)))
+	walletKey   = check.Must(crypto.ToECDSA(bytes.Repeat([]byte{0x42}, 32)))
+	privacyKey  = check.Must(coti.NewKey(bytes.Repeat([]byte{7}, 16)))
+	orderSecret = check.Must(secret.FromBytes(bytes.Repeat([]byte{9}, 32)))
 	ample       = new(big.Int).Lsh(common.Big1, 150)
 )
 
@@ -217,7 +211,7 @@ func (e ethAPI) GetTransactionByHash(hash common.Hash) *node.Transaction {
 		return a.Amount
 	}
 	offer, request, empty := o.terms.Offer, o.terms.Request, coti.EmptyIT()
-	input := must(contract.Direct.Pack("createDirectTrade", ref{uint8(offer.Kind), offer.Token}, ref{uint8(request.Kind), request.Token},
+	input := check.Must(contract.Direct.Pack("createDirectTrade", ref{uint8(offer.Kind), offer.Token}, ref{uint8(request.Kind), request.Token},
 		struct{ OfferAmount, RequestAmount *big.Int }{plain(offer), plain(request)}, empty, empty,
 		o.Taker, uint64(o.ExpiresAt), o.AccessHash, crypto.Keccak256Hash(o.payload), empty, o.payload))
 	return &node.Transaction{Hash: hash, From: o.Maker, To: manifest.DirectEscrow.Address(), Input: input}
@@ -233,7 +227,7 @@ func (e ethAPI) Call(message node.Message, _ string) (hexutil.Bytes, error) {
 	if err != nil {
 		return nil, errReverted
 	}
-	args := must(method.Inputs.Unpack(message.Data[4:]))
+	args := check.Must(method.Inputs.Unpack(message.Data[4:]))
 	var answer []any
 	switch {
 	case slices.Contains(manifest.Escrows, key):
@@ -282,7 +276,7 @@ func words(values ...any) []byte {
 }
 
 func (s *script) encrypt(value *big.Int) coti.CT {
-	return must(s.account.Encrypt(common.Address{}, [4]byte{}, value)).Ciphertext
+	return check.Must(s.account.Encrypt(common.Address{}, [4]byte{}, value)).Ciphertext
 }
 
 func (s *script) order(escrow manifest.Key, id *big.Int) (scriptedOrder, bool) {

@@ -3,6 +3,7 @@ package prepare
 import (
 	"context"
 
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/order"
 )
@@ -16,8 +17,8 @@ type fillArguments struct {
 	modeArgument
 }
 
-func fill(ctx context.Context, a fillArguments) (Result, error) {
-	d, err := draftOn(ctx, action.Fill, a.walletArgument, a.orderArgument)
+func fill(ctx context.Context, n *network.Network, a fillArguments) (Result, error) {
+	d, err := draftOn(ctx, n, action.Fill, a.walletArgument, a.orderArgument)
 	if err != nil {
 		return Result{}, err
 	}
@@ -41,8 +42,8 @@ type counterArguments struct {
 	modeArgument
 }
 
-func counter(ctx context.Context, a counterArguments) (Result, error) {
-	d, err := draftOn(ctx, action.Counter, a.walletArgument, a.orderArgument)
+func counter(ctx context.Context, n *network.Network, a counterArguments) (Result, error) {
+	d, err := draftOn(ctx, n, action.Counter, a.walletArgument, a.orderArgument)
 	if err != nil {
 		return Result{}, err
 	}

@@ -16,10 +16,11 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/internal/testkit/vectors"
 	"chainwhisper/planner"
+	"chainwhisper/planner/network"
 	"chainwhisper/planner/prepare"
-	"chainwhisper/planner/venue"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/config"
@@ -82,8 +83,8 @@ func loadVectors(t *testing.T) *vectorFile {
 type trial struct {
 	vector
 	*script
-	t     *testing.T
-	venue *venue.Venue
+	t       *testing.T
+	network *network.Network
 }
 
 func newTrial(t *testing.T, file *vectorFile, v vector) *trial {
@@ -107,7 +108,7 @@ func newTrial(t *testing.T, file *vectorFile, v vector) *trial {
 }
 
 func clone[T any](value T) (copied T) {
-	if err := json.Unmarshal(must(json.Marshal(value)), &copied); err != nil {
+	if err := json.Unmarshal(check.Must(json.Marshal(value)), &copied); err != nil {
 		panic(err)
 	}
 	return copied
@@ -150,10 +151,10 @@ func (a answer) field() string {
 	return a.Error.Details[0].Field
 }
 
-func call(t *testing.T, v *venue.Venue, name string, arguments any) answer {
+func call(t *testing.T, v *network.Network, name string, arguments any) answer {
 	t.Helper()
-	tools := planner.Tools()
-	result := tools[slices.IndexFunc(tools, func(x tool.Tool) bool { return x.Name == name })].Call(v.Into(t.Context()), must(json.Marshal(arguments)))
+	tools := planner.Tools(v, time.Time{})
+	result := tools[slices.IndexFunc(tools, func(x tool.Tool) bool { return x.Name == name })].Call(t.Context(), check.Must(json.Marshal(arguments)))
 	a := answer{raw: string(result.Body)}
 	if err := json.Unmarshal(result.Body, &a); err != nil || a.OK == result.IsError {
 		t.Fatalf("%v: %s", err, a.raw)
@@ -162,12 +163,12 @@ func call(t *testing.T, v *venue.Venue, name string, arguments any) answer {
 }
 
 func (c *trial) call() answer {
-	if c.venue == nil {
+	if c.network == nil {
 		url, m := c.serve(c.t)
 		home := c.t.TempDir() + "/state"
-		c.venue = must(venue.New(config.Network{Config: config.At(home), Directory: home, Manifest: m, RPCURL: url, CarbonURL: url + "/carbon"}, c.now))
+		c.network = check.Must(network.New(config.Network{Config: config.At(home), Directory: home, Manifest: m, RPCURL: url, CarbonURL: url + "/carbon"}, c.now))
 	}
-	return call(c.t, c.venue, c.Tool, c.Arguments)
+	return call(c.t, c.network, c.Tool, c.Arguments)
 }
 
 // TestPlanVectors runs the plans that were recorded from the TypeScript package that this
@@ -210,7 +211,7 @@ func (c *trial) requireSame(got answer, plain *trial) {
 
 func (c *trial) requireEqual(what string, got, want any) {
 	c.t.Helper()
-	if g, w := string(must(json.Marshal(got))), string(must(json.Marshal(want))); g != w {
+	if g, w := string(check.Must(json.Marshal(got))), string(check.Must(json.Marshal(want))); g != w {
 		c.t.Errorf("%s:\n got %s\nwant %s", what, g, w)
 	}
 }
@@ -281,7 +282,7 @@ func (c *trial) requirePlan(got answer) {
 
 // ownerAmount is what the owner types under a vector's name for it.
 func ownerAmount(name string, asset *manifest.Asset) *big.Int {
-	return must(asset.Parse(name, map[string]string{
+	return check.Must(asset.Parse(name, map[string]string{
 		"offer": "1234.567891", "request": "765.4321", "payment": "43.21", "baseInventory": "555.5", "quoteInventory": "66.06",
 		"addBase": "7.25", "addQuote": "8.5", "removeBase": "0", "removeQuote": "0",
 	}[name]))
@@ -296,8 +297,8 @@ var ownerNames = map[string]string{
 // sign does what the signer does with a plan, up to the signature.
 func (c *trial) sign(got answer) action.Part {
 	t := c.t
-	intents := must(must(c.venue.Plans()).Open(got.Data.Envelope.OperationID)).Payload
-	facts := clone(must(action.Gather(t.Context(), c.venue.Client, intents, nil)))
+	intents := check.Must(check.Must(c.network.Plans()).Open(got.Data.Envelope.OperationID)).Payload
+	facts := clone(check.Must(action.Gather(t.Context(), c.network.Client, intents, nil)))
 	private := &action.Private{Account: c.account, Amounts: map[string]*big.Int{}}
 	for _, prompt := range intents[0].Prompts() {
 		private.Amounts[prompt.Name] = ownerAmount(ownerNames[prompt.Name], prompt.Leg.Asset)
@@ -336,7 +337,7 @@ func (c *trial) requireReceipt(part action.Part, facts *action.Facts, result str
 	hide := func(leg *action.Leg) {
 		if leg.Confidential && leg.Amount != nil && leg.Amount.Sign() > 0 && !strings.Contains(string(c.Chain), leg.Amount.String()) {
 			spelled := regexp.MustCompile(`[":](` + leg.Amount.String() + `|` + regexp.QuoteMeta(leg.Asset.Format(leg.Amount)) + `)[",}]`)
-			if spelled.MatchString(result + string(must(json.Marshal(redacted)))) {
+			if spelled.MatchString(result + string(check.Must(json.Marshal(redacted)))) {
 				c.t.Errorf("a confidential amount of %s is given away", leg.Asset)
 			}
 		}

@@ -136,6 +136,15 @@ func (a *Asset) Parse(field, text string) (*big.Int, error) {
 	return units, nil
 }
 
+// ParsePositive is Parse for an amount that must not be zero.
+func (a *Asset) ParsePositive(field, text string) (*big.Int, error) {
+	units, err := a.Parse(field, text)
+	if err == nil && units.Sign() == 0 {
+		return nil, fault.Invalid(field, "%s must be more than 0", field)
+	}
+	return units, err
+}
+
 // Format writes base units as exact whole tokens.
 func (a *Asset) Format(units *big.Int) string { return amount.Format(units, a.Decimals) }
 

@@ -55,8 +55,8 @@ func (q Quote) Output(payment *big.Int) *big.Int { return amount.MulDivFloor(pay
 // Payment returns the least payment that buys output.
 func (q Quote) Payment(output *big.Int) *big.Int { return amount.MulDivCeil(output, q.In, q.Out) }
 
-// Price returns whole tokens paid for each whole token received.
-func (q Quote) Price() *big.Rat { return new(big.Rat).Quo(q.Pay.Whole(q.In), q.Get.Whole(q.Out)) }
+// Rate returns the price of what is received, in what is paid.
+func (q Quote) Rate() Rate { return NewRate(q.Get, q.Out, q.Pay, q.In) }
 
 // Admits returns why the order would refuse a payment, given in the named argument, from a
 // wallet that has paid it paidBefore already.

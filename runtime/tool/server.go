@@ -23,16 +23,19 @@ type Server struct {
 	Tools        []Tool
 	Resources    []Resource
 	Prompts      []Prompt
-	// Begin, if set, runs before each tool call and resource read. It is the place to resolve the
-	// network once, keep it in the context and call WithSimulated. An error refuses the call.
-	Begin func(context.Context) (context.Context, error)
+	// Simulated labels every result.
+	Simulated bool
+	// Bind, if set, is given a copy of the server before each tool call and resource read. It is the
+	// place to resolve the network once, and to set Simulated and the same Tools and Resources,
+	// bound to that network. An error refuses the call.
+	Bind func(*Server) error
 }
 
 // Resource is a JSON document that a client can read.
 type Resource struct {
 	URI, Name, Description string
 	// Read returns the value to write as JSON.
-	Read func(context.Context) (any, error)
+	Read func() any
 }
 
 // Prompt is one user message made from one required argument.
@@ -49,16 +52,16 @@ func (s Server) build() (*server.MCPServer, error) {
 		server.WithResourceCapabilities(false, false),
 		server.WithPromptCapabilities(false),
 	)
-	for _, t := range s.Tools {
+	for i, t := range s.Tools {
 		listing, err := t.listing()
 		if err != nil {
 			return nil, fmt.Errorf("describe %s: %w", t.Name, err)
 		}
-		core.AddTool(listing, s.toolHandler(t))
+		core.AddTool(listing, s.toolHandler(i))
 	}
-	for _, r := range s.Resources {
+	for i, r := range s.Resources {
 		core.AddResource(mcp.NewResource(r.URI, r.Name,
-			mcp.WithResourceDescription(r.Description), mcp.WithMIMEType("application/json")), s.resourceHandler(r))
+			mcp.WithResourceDescription(r.Description), mcp.WithMIMEType("application/json")), s.resourceHandler(i))
 	}
 	for _, p := range s.Prompts {
 		core.AddPrompt(mcp.NewPrompt(p.Name, mcp.WithPromptDescription(p.Description),
@@ -79,16 +82,12 @@ func (t Tool) listing() (mcp.Tool, error) {
 	}, errors.Join(inputErr, outputErr)
 }
 
-func (s Server) begin(ctx context.Context) (context.Context, error) {
-	ctx = context.WithValue(ctx, clientKey{}, clientName(ctx))
-	if s.Begin == nil {
-		return ctx, nil
+// bound returns the server and the context that answer one request.
+func (s Server) bound(ctx context.Context) (_ Server, _ context.Context, err error) {
+	if s.Bind != nil {
+		err = s.Bind(&s)
 	}
-	begun, err := s.Begin(ctx)
-	if begun == nil {
-		return ctx, err
-	}
-	return begun, err
+	return s, WithSimulated(context.WithValue(ctx, clientKey{}, clientName(ctx)), s.Simulated), err
 }
 
 func clientName(ctx context.Context) string {
@@ -101,13 +100,13 @@ func clientName(ctx context.Context) string {
 	return ""
 }
 
-func (s Server) toolHandler(t Tool) server.ToolHandlerFunc {
+func (s Server) toolHandler(i int) server.ToolHandlerFunc {
 	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		ctx, err := s.begin(ctx)
+		s, ctx, err := s.bound(ctx)
 		if err != nil {
-			return t.Shape.Refuse(ctx, err).message(), nil
+			return s.Tools[i].Shape.Refuse(ctx, err).message(), nil
 		}
-		return t.Call(ctx, request.Params.RawArguments).message(), nil
+		return s.Tools[i].Call(ctx, request.Params.RawArguments).message(), nil
 	}
 }
 
@@ -125,7 +124,7 @@ func (s Server) refuseUnknown(ctx context.Context, name string) *mcp.CallToolRes
 	if shape == Planner {
 		code = fault.Unsupported
 	}
-	ctx, _ = s.begin(ctx) // Only the label is wanted; the missing tool is the error to report.
+	_, ctx, _ = s.bound(ctx) // Only the label is wanted; the missing tool is the error to report.
 	result := shape.Refuse(ctx, fault.New(code, "%s has no such tool%s", s.Name, suggestion(name, names)).
 		Then("Call one of "+strings.Join(names, ", ")+".")).message()
 	result.ResultType = mcp.ResultTypeComplete
@@ -140,17 +139,14 @@ func (r Result) message() *mcp.CallToolResult {
 	}
 }
 
-func (s Server) resourceHandler(r Resource) server.ResourceHandlerFunc {
+func (s Server) resourceHandler(i int) server.ResourceHandlerFunc {
 	return func(ctx context.Context, _ mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
-		ctx, err := s.begin(ctx)
+		s, ctx, err := s.bound(ctx)
 		if err != nil {
 			return nil, fault.From(err)
 		}
-		value, err := r.Read(ctx)
-		if err != nil {
-			return nil, fault.From(err)
-		}
-		result, err := render(ctx, value)
+		r := s.Resources[i]
+		result, err := render(ctx, r.Read())
 		if err != nil {
 			return nil, err
 		}

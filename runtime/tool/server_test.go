@@ -125,7 +125,7 @@ func TestServe(t *testing.T) {
 				return Result{Body: raw}, nil
 			}),
 		},
-		Resources: []Resource{{URI: "test://r", Name: "r", Read: func(context.Context) (any, error) { return map[string]int{"n": 1}, nil }}},
+		Resources: []Resource{{URI: "test://r", Name: "r", Read: func() any { return map[string]int{"n": 1} }}},
 		Prompts:   []Prompt{{Name: "p", Argument: "pair", Text: func(pair string) string { return "Compare " + pair }}},
 	}
 	in, toServer := io.Pipe()

@@ -41,7 +41,7 @@ func Serve(ctx context.Context, client string) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	s := &shim{ctx: ctx, client: client, config: sync.OnceValues(config.LoadKeyless)}
-	return tool.Server{Name: "chainwhisper-coti-signer", Instructions: instructions, Tools: api.Relayed(s.relay), Begin: s.begin}.ServeStdio(ctx)
+	return tool.Server{Name: "chainwhisper-coti-signer", Instructions: instructions, Tools: api.Relayed(s.relay), Bind: s.label}.ServeStdio(ctx)
 }
 
 func (s *shim) network() (config.Network, error) {
@@ -52,10 +52,11 @@ func (s *shim) network() (config.Network, error) {
 	return cfg.Network()
 }
 
-// begin labels what the shim answers itself. A faulty configuration is left for relay to report.
-func (s *shim) begin(ctx context.Context) (context.Context, error) {
+// label labels what the shim answers itself. A faulty configuration is left for relay to report.
+func (s *shim) label(server *tool.Server) error {
 	network, err := s.network()
-	return tool.WithSimulated(ctx, err == nil && network.Manifest.Simulated), nil
+	server.Simulated = err == nil && network.Manifest.Simulated
+	return nil
 }
 
 func (s *shim) relay(ctx context.Context, name string, arguments json.RawMessage) (tool.Result, error) {

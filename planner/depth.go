@@ -1,46 +1,28 @@
-package book
+package planner
 
 import (
 	"context"
 	"math/big"
 
-	"chainwhisper/planner/venue"
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/amount"
+	"chainwhisper/runtime/book"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/timefmt"
-	"chainwhisper/runtime/tool"
 )
 
-// QuotePerBase is the priceBasis of every price but a swap's.
-const QuotePerBase = "quote_per_base"
+// quotePerBase is the priceBasis of every price but a swap's.
+const quotePerBase = "quote_per_base"
 
-// Tools returns the tools that show the book.
-func Tools() []tool.Tool {
-	return []tool.Tool{
-		tool.Def[depthArguments, depthResult]{
-			Name: "chainwhisper_order_book",
-			Description: "Both sides of a pair's whole public book, best first, with depth, spread, imbalance and the outside reference price. " +
-				"Use it to price a quote; to trade, use chainwhisper_prepare_swap.",
-			Hints: venue.Hints,
-		}.Handle(depth),
-		tool.Def[compareArguments, comparison]{
-			Name: "chainwhisper_compare_price_references",
-			Description: "The best orders on one side of the whole book beside dated outside prices. With an amount it ranks the orders that can fill all of it. " +
-				"For a shorter view use chainwhisper_order_book.",
-			Hints: venue.Hints,
-		}.Handle(compare),
-	}
-}
-
-// Pair is the market that a tool is asked about.
-type Pair struct {
+// pairArguments is the market that a tool is asked about.
+type pairArguments struct {
 	BaseAsset  *manifest.Asset `json:"baseAsset" required:"true" desc:"Symbol or address of the asset being priced."`
 	QuoteAsset *manifest.Asset `json:"quoteAsset" required:"true" desc:"Asset that prices are in."`
 }
 
-func (p Pair) check() error {
+func (p pairArguments) check() error {
 	if p.BaseAsset.Is(p.QuoteAsset) {
 		return fault.Invalid("quoteAsset", "quoteAsset must differ from baseAsset")
 	}
@@ -48,12 +30,12 @@ func (p Pair) check() error {
 }
 
 type depthArguments struct {
-	Pair
+	pairArguments
 	Limit int `json:"limit" default:"8" min:"1" max:"50" desc:"Orders shown per side."`
 }
 
 type depthResult struct {
-	Pair
+	pairArguments
 	PriceBasis string `json:"priceBasis"`
 	Bids       side   `json:"bids" desc:"Orders that buy the base."`
 	Asks       side   `json:"asks" desc:"Orders that sell the base."`
@@ -97,24 +79,23 @@ type level struct {
 	Minimum string   `json:"minimumPayment,omitempty"`
 }
 
-func depth(ctx context.Context, args depthArguments) (depthResult, error) {
+func depth(ctx context.Context, n *network.Network, args depthArguments) (depthResult, error) {
 	if err := args.check(); err != nil {
 		return depthResult{}, err
 	}
-	v := venue.From(ctx)
-	wallet, _ := v.WalletOr(nil)
-	s, err := Read(ctx, wallet)
+	wallet, _ := n.WalletOr(nil)
+	s, err := n.Book.Read(ctx, wallet)
 	if err != nil {
 		return depthResult{}, err
 	}
 	base, quote := args.BaseAsset, args.QuoteAsset
 	result := depthResult{
-		Pair: args.Pair, PriceBasis: QuotePerBase,
+		pairArguments: args.pairArguments, PriceBasis: quotePerBase,
 		Bids: args.side(s.Offers(base, quote)), Asks: args.side(s.Offers(quote, base)),
 		Complete: true, Block: s.Head.Number, AgeSeconds: int64(s.Now.Sub(s.Head.Time).Seconds()),
 	}
 	result.measure()
-	if reference, err := v.Prices.Snapshot(ctx).Reference(base, quote); err != nil {
+	if reference, err := n.Prices.Snapshot(ctx).Reference(base, quote); err != nil {
 		result.Warnings = append(result.Warnings, fault.From(err).Message)
 	} else {
 		result.Reference = &outsidePrice{amount.Short(reference.Value), string(reference.Venue), timefmt.Format(reference.ObservedAt)}
@@ -122,8 +103,8 @@ func depth(ctx context.Context, args depthArguments) (depthResult, error) {
 	return result, nil
 }
 
-func (args depthArguments) side(offers []Offer) side {
-	SortByPrice(offers)
+func (args depthArguments) side(offers []book.Offer) side {
+	book.SortByPrice(offers)
 	result, quoteDepth := side{Count: len(offers), base: new(big.Int)}, new(big.Int)
 	for _, offer := range offers {
 		if base, quote := offer.Size(args.BaseAsset); base != nil {
@@ -138,13 +119,13 @@ func (args depthArguments) side(offers []Offer) side {
 		result.Orders = append(result.Orders, levelOf(offer, args.BaseAsset))
 	}
 	if len(offers) > 0 {
-		result.best = offers[0].priceOf(args.BaseAsset)
+		result.best = offers[0].Rate().Per(args.BaseAsset).Value()
 	}
 	return result
 }
 
-func levelOf(offer Offer, base *manifest.Asset) level {
-	l := level{Price: amount.Short(offer.priceOf(base)), Order: offer.Order.ID, Own: offer.Own}
+func levelOf(offer book.Offer, base *manifest.Asset) level {
+	l := level{Price: amount.Short(offer.Rate().Per(base).Value()), Order: offer.Order.ID, Own: offer.Own}
 	if size, _ := offer.Size(base); size != nil {
 		l.Amount = new(amount.Short(base.Whole(size)))
 	}

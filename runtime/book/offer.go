@@ -17,8 +17,8 @@ type Offer struct {
 	order.Quote
 	// Own marks an order of the wallet's, which it cannot fill.
 	Own bool
-
-	paidBefore *big.Int
+	// PaidBefore is what the wallet has paid into the order, as far as that limits it.
+	PaidBefore *big.Int
 }
 
 // Offers returns, in no order, the unexpired offers of get for pay that are open to everyone
@@ -35,9 +35,9 @@ func (s *Snapshot) Offers(pay, get *manifest.Asset) []Offer {
 		if !open || !quote.Priced() || quote.Available != nil && quote.Available.Sign() == 0 {
 			continue
 		}
-		offer := Offer{Quote: quote, Own: o.Maker == s.wallet, paidBefore: new(big.Int)}
+		offer := Offer{Quote: quote, Own: o.Maker == s.wallet, PaidBefore: new(big.Int)}
 		if e.paid != nil && e.payer == s.wallet {
-			offer.paidBefore = e.paid
+			offer.PaidBefore = e.paid
 		}
 		offers = append(offers, offer)
 	}
@@ -62,7 +62,7 @@ func (o Offer) Fillable() bool { return !o.Own && !o.Order.Hidden() }
 
 // Takes reports whether the order takes this payment from the wallet.
 func (o Offer) Takes(payment *big.Int) bool {
-	return o.Fillable() && o.Admits("amount", payment, o.paidBefore) == nil
+	return o.Fillable() && o.Admits("amount", payment, o.PaidBefore) == nil
 }
 
 // Capacity returns the most that the order's size and per-wallet limit leave room for, or 0 if it is not fillable.
@@ -72,7 +72,7 @@ func (o Offer) Capacity() *big.Int {
 	}
 	most := amount.MulDivFloor(o.Available, o.In, o.Out)
 	if policy := o.Order.Policy; policy != nil && policy.MaxRequestAmountPerWallet.Sign() > 0 {
-		if left := new(big.Int).Sub(policy.MaxRequestAmountPerWallet, o.paidBefore); left.Cmp(most) < 0 {
+		if left := new(big.Int).Sub(policy.MaxRequestAmountPerWallet, o.PaidBefore); left.Cmp(most) < 0 {
 			return left
 		}
 	}
@@ -99,15 +99,6 @@ func BreakTie(a, b Offer) int {
 		return a.Order.ID.Escrow.Address().Cmp(b.Order.ID.Escrow.Address())
 	}
 	return cmp.Compare(a.Order.ID.Local.Dec(), b.Order.ID.Local.Dec())
-}
-
-// priceOf returns the offer's price in whole tokens of the other asset for one of base.
-func (o Offer) priceOf(base *manifest.Asset) *big.Rat {
-	price := o.Price()
-	if o.Pay.Is(base) {
-		price.Inv(price)
-	}
-	return price
 }
 
 // Size returns what is on offer in base and in the other asset, or nils where that is hidden.

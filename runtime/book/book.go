@@ -1,4 +1,4 @@
-// Package book keeps the whole public order book, and answers the tools that rank it.
+// Package book keeps the whole public order book, and says what a wallet can fill in it.
 //
 // The first Read loads every open public order at one block. Later ones bring that up to
 // date from the escrows' logs, in one request unless an order has to be read again.
@@ -11,10 +11,10 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/planner/venue"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/price"
 )
 
 // reloadAfter bounds how long a log that the node left out can keep the book wrong.
@@ -39,34 +39,40 @@ type entry struct {
 	paid  *big.Int
 }
 
-type cache struct {
+// Book follows the public orders of one chain. It is safe for concurrent use.
+type Book struct {
+	client *node.Client
+	prices *price.Source
+	now    func() time.Time
+
 	turn   chan struct{} // holds a token while one call updates the fields below
 	last   *Snapshot
 	loaded time.Time
 }
 
-type cacheKey struct{}
+// New returns a book that has read nothing yet. The clock is normally time.Now.
+func New(client *node.Client, prices *price.Source, clock func() time.Time) *Book {
+	return &Book{client: client, prices: prices, now: clock, turn: make(chan struct{}, 1)}
+}
 
 // Read returns the book as the wallet may fill it; the zero address stands for a newcomer.
 // A book that cannot be read whole is an error. The reference prices are refreshed on the way.
 // Doubted orders are read again whatever the logs say.
-func Read(ctx context.Context, wallet common.Address, doubted ...order.ID) (*Snapshot, error) {
-	v := venue.From(ctx)
-	c := venue.Cached(v, cacheKey{}, func() *cache { return &cache{turn: make(chan struct{}, 1)} })
+func (k *Book) Read(ctx context.Context, wallet common.Address, doubted ...order.ID) (*Snapshot, error) {
 	select {
-	case c.turn <- struct{}{}:
-		defer func() { <-c.turn }()
+	case k.turn <- struct{}{}:
+		defer func() { <-k.turn }()
 	case <-ctx.Done():
 		return nil, incomplete(ctx.Err())
 	}
-	s, err := c.current(ctx, v, wallet, doubted)
+	s, err := k.current(ctx, wallet, doubted)
 	if err == nil {
-		err = s.readPayments(ctx, v.Client)
+		err = s.readPayments(ctx, k.client)
 	}
 	if err != nil {
 		return nil, incomplete(err)
 	}
-	c.last = s
+	k.last = s
 	return s, nil
 }
 
@@ -78,20 +84,20 @@ func incomplete(cause error) error {
 	return fault.New(fault.Provider, "%s", message).Then("Try again shortly.").Because(cause)
 }
 
-func (c *cache) current(ctx context.Context, v *venue.Venue, wallet common.Address, doubted []order.ID) (*Snapshot, error) {
-	clock := v.Now().Round(0)
-	if age := clock.Sub(c.loaded); c.last != nil && age >= 0 && age < reloadAfter {
-		if s, err := c.last.follow(ctx, v, wallet, doubted); s != nil || err != nil {
+func (k *Book) current(ctx context.Context, wallet common.Address, doubted []order.ID) (*Snapshot, error) {
+	clock := k.now().Round(0)
+	if age := clock.Sub(k.loaded); k.last != nil && age >= 0 && age < reloadAfter {
+		if s, err := k.follow(ctx, wallet, doubted); s != nil || err != nil {
 			return s, err
 		}
 	}
-	orders, head, err := order.OpenPublic().Orders(ctx, v.Client, v.Prices.Queue)
+	orders, head, err := order.OpenPublic().Orders(ctx, k.client, k.prices.Queue)
 	if err != nil {
 		return nil, err
 	}
 	s := &Snapshot{head, head.Now(clock), wallet, make(map[order.ID]entry, len(orders))}
 	s.add(orders)
-	c.last, c.loaded = nil, clock
+	k.last, k.loaded = nil, clock
 	return s, nil
 }
 
@@ -141,4 +147,13 @@ func (s *Snapshot) Orders() []*order.Order {
 		orders = append(orders, e.order)
 	}
 	return orders
+}
+
+// Reread returns those of a snapshot's orders that are about to be shown, with their present expiry.
+func (k *Book) Reread(ctx context.Context, s *Snapshot, orders []*order.Order) ([]*order.Order, error) {
+	orders, err := order.RereadExpiring(ctx, k.client, s.Head, orders)
+	if err != nil {
+		return nil, incomplete(err)
+	}
+	return orders, nil
 }

@@ -1,11 +1,13 @@
-package book
+package planner
 
 import (
+	"cmp"
 	"context"
 	"math/big"
 
-	"chainwhisper/planner/venue"
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/amount"
+	"chainwhisper/runtime/book"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
@@ -20,7 +22,7 @@ const (
 )
 
 type compareArguments struct {
-	Pair
+	pairArguments
 	Side   order.Side `json:"side" required:"true" enum:"buy,sell" desc:"What you would do with the base."`
 	Amount string     `json:"amount" desc:"Base amount as a decimal string; needed for a ranking."`
 }
@@ -83,30 +85,24 @@ type question struct {
 
 func (args compareArguments) question() (q question, err error) {
 	q = question{base: args.BaseAsset, quote: args.QuoteAsset, side: args.Side}
-	q.pair = describedPair{q.base.Describe(), q.quote.Describe(), QuotePerBase}
-	if args.Amount == "" {
-		return q, args.check()
+	q.pair = describedPair{q.base.Describe(), q.quote.Describe(), quotePerBase}
+	if args.Amount != "" {
+		q.amount, err = q.base.ParsePositive("amount", args.Amount)
 	}
-	if q.amount, err = q.base.Parse("amount", args.Amount); err != nil {
-		return q, err
-	}
-	if q.amount.Sign() == 0 {
-		return q, fault.Invalid("amount", "amount must be more than 0")
-	}
-	return q, args.check()
+	return q, cmp.Or(err, args.check())
 }
 
-func compare(ctx context.Context, args compareArguments) (comparison, error) {
+func compare(ctx context.Context, n *network.Network, args compareArguments) (comparison, error) {
 	q, err := args.question()
 	if err != nil {
 		return comparison{}, err
 	}
 	result := comparison{Pair: q.pair, Side: q.side}
-	bookErr := result.addOrders(ctx, q)
+	bookErr := result.addOrders(ctx, n, q)
 	if bookErr != nil {
 		result.Warnings = append(result.Warnings, fault.From(bookErr).Message)
 	}
-	prices := venue.From(ctx).Prices.Snapshot(ctx)
+	prices := n.Prices.Snapshot(ctx)
 	for _, outside := range prices.Venues(q.base, q.quote) {
 		result.add(q.marketReference(outside), false)
 	}
@@ -140,10 +136,9 @@ func (c *comparison) add(r reference, executable bool) {
 	}
 }
 
-func (c *comparison) addOrders(ctx context.Context, q question) error {
-	v := venue.From(ctx)
-	wallet, _ := v.WalletOr(nil)
-	s, err := Read(ctx, wallet)
+func (c *comparison) addOrders(ctx context.Context, n *network.Network, q question) error {
+	wallet, _ := n.WalletOr(nil)
+	s, err := n.Book.Read(ctx, wallet)
 	if err != nil {
 		return err
 	}
@@ -157,8 +152,8 @@ func (c *comparison) addOrders(ctx context.Context, q question) error {
 	for _, offer := range shown {
 		orders = append(orders, offer.Order)
 	}
-	if orders, err = order.RereadExpiring(ctx, v.Client, s.Head, orders); err != nil {
-		return incomplete(err)
+	if orders, err = n.Book.Reread(ctx, s, orders); err != nil {
+		return err
 	}
 	for i, offer := range shown {
 		offer.Order = orders[i]
@@ -169,9 +164,9 @@ func (c *comparison) addOrders(ctx context.Context, q question) error {
 }
 
 // best returns the best executable offers and the best of the rest, by price.
-func (q question) best(offers []Offer) []Offer {
-	SortByPrice(offers)
-	var shown []Offer
+func (q question) best(offers []book.Offer) []book.Offer {
+	book.SortByPrice(offers)
+	var shown []book.Offer
 	room := map[bool]int{true: shownExecutable, false: shownOthers}
 	for _, offer := range offers {
 		if executable := q.executable(offer); room[executable] > 0 {
@@ -182,7 +177,7 @@ func (q question) best(offers []Offer) []Offer {
 	return shown
 }
 
-func (q question) executable(offer Offer) bool {
+func (q question) executable(offer book.Offer) bool {
 	switch {
 	case q.amount == nil:
 		return offer.Fillable()
@@ -192,11 +187,11 @@ func (q question) executable(offer Offer) bool {
 	return offer.Takes(offer.Payment(q.amount))
 }
 
-func (q question) orderReference(offer Offer) reference {
+func (q question) orderReference(offer book.Offer) reference {
 	o := offer.Order
 	r := reference{
 		ID: "chainwhisper:" + o.ID.String(), Venue: "chainwhisper", Source: "order", describedPair: q.pair,
-		Price: amount.Price(offer.priceOf(q.base)), OriginalBasis: QuotePerBase,
+		Price: offer.Rate().Per(q.base).Exact(), OriginalBasis: quotePerBase,
 		ObservedAt: *timefmt.FormatUnix(max(o.CreatedAt, 1)), ExpiresAt: timefmt.FormatUnix(o.ExpiresAt),
 		Executable: offer.Fillable(), Order: o.ID.Identity(),
 	}
@@ -224,7 +219,7 @@ func (q question) orderReference(offer Offer) reference {
 func (q question) marketReference(outside price.Price) reference {
 	r := reference{
 		ID: string(outside.Venue) + ":" + q.base.ID() + ":" + q.quote.ID(), Venue: string(outside.Venue), Source: "market",
-		describedPair: q.pair, Price: amount.Price(outside.Value), OriginalBasis: QuotePerBase,
+		describedPair: q.pair, Price: amount.Price(outside.Value), OriginalBasis: quotePerBase,
 		ObservedAt: timefmt.Format(outside.ObservedAt), ExpiresAt: new(timefmt.Format(outside.ExpiresAt)),
 	}
 	if outside.Venue == price.Carbon {
@@ -235,7 +230,7 @@ func (q question) marketReference(outside price.Price) reference {
 
 func (c *comparison) rank() {
 	c.Ranking = &ranking{
-		Basis: QuotePerBase, Side: c.Side, Amount: *c.Amount, BestReferenceID: c.ExecutableReferences[0].ID,
+		Basis: quotePerBase, Side: c.Side, Amount: *c.Amount, BestReferenceID: c.ExecutableReferences[0].ID,
 		Rationale: "Best price among all open orders that take the whole amount; ties go to the newest.",
 	}
 	for _, r := range c.ExecutableReferences {

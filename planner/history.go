@@ -1,4 +1,4 @@
-package account
+package planner
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/planner/venue"
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/coti"
@@ -62,13 +62,12 @@ type fillRow struct {
 	Transaction  common.Hash    `json:"transactionHash"`
 }
 
-func history(ctx context.Context, args historyArguments) (historyResult, error) {
-	v := venue.From(ctx)
-	wallet, err := v.RequireWallet(args.Wallet)
+func history(ctx context.Context, n *network.Network, args historyArguments) (historyResult, error) {
+	wallet, err := n.RequireWallet(args.Wallet)
 	if err != nil {
 		return historyResult{}, err
 	}
-	h, err := accountOf(v, wallet).Sync(ctx)
+	h, err := n.Account(wallet).Sync(ctx)
 	if err != nil {
 		return historyResult{}, err
 	}
@@ -88,7 +87,7 @@ func history(ctx context.Context, args historyArguments) (historyResult, error) 
 	if !since.IsZero() {
 		result.Since = new(timefmt.Format(since))
 	}
-	result.summarise(ledger.Profit(fills, since), valuation{prices: v.Prices.Snapshot(ctx)})
+	result.summarise(ledger.Profit(fills, since), valuation{prices: n.Prices.Snapshot(ctx)})
 	return result, result.list(fills, args)
 }
 

@@ -1,5 +1,4 @@
-// Package verify is the planner's tool for checking receipts.
-package verify
+package planner
 
 import (
 	"bytes"
@@ -8,12 +7,12 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/planner/venue"
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/receipt"
 	"chainwhisper/runtime/tool"
 )
 
-type arguments struct {
+type verifyArguments struct {
 	Receipt    document        `json:"receipt" required:"true" desc:"The result of chainwhisper_get_receipt, unchanged."`
 	CheckChain bool            `json:"checkChain" desc:"Also compare its transactions with the node's."`
 	Wallet     *common.Address `json:"wallet" desc:"Accept only this wallet's receipt. Default: any wallet, named in the result."`
@@ -35,22 +34,10 @@ func (d *document) ReadArgument(v tool.Value) error {
 	return v.Into((*json.RawMessage)(d))
 }
 
-// Tools returns chainwhisper_verify_receipt.
-func Tools() []tool.Tool {
-	return []tool.Tool{
-		tool.Def[arguments, receipt.Verdict]{
-			Name: "chainwhisper_verify_receipt",
-			Description: "Checks a receipt's signature and runs its recipe again, offline. Returns VERIFIED with the wallet, the signing key " +
-				"and the private fields not recomputed, or MISMATCH with the field. Over 64 KiB, the owner runs `chainwhisper verify FILE`.",
-			Hints: venue.Hints,
-		}.Handle(verify),
-	}
-}
-
-func verify(ctx context.Context, args arguments) (receipt.Verdict, error) {
+func verify(ctx context.Context, n *network.Network, args verifyArguments) (receipt.Verdict, error) {
 	options := receipt.Options{Wallet: args.Wallet}
 	if args.CheckChain {
-		options.Node = venue.From(ctx).Client
+		options.Node = n.Client
 	}
 	return receipt.Verify(ctx, bytes.NewReader(args.Receipt), options)
 }

@@ -1,22 +1,19 @@
-package listing
+package planner
 
 import (
 	"crypto/sha256"
 	"encoding/json"
-	"math/big"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/planner/book"
-	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/timefmt"
 )
 
-// View is an order as tool results spell it out. An amount is null where it is not public.
-type View struct {
+// orderView is an order as tool results spell it out. An amount is null where it is not public.
+type orderView struct {
 	Identity               *order.Identity      `json:"identity"`
 	OrderType              *order.Description   `json:"orderType,omitempty"`
 	Kind                   string               `json:"kind"`
@@ -91,12 +88,12 @@ type legacy struct {
 	CanonicalReplacementType order.Type `json:"canonicalReplacementType"`
 }
 
-func viewOf(o *order.Order, now time.Time) View {
+func viewOf(o *order.Order, now time.Time) orderView {
 	state, _ := json.Marshal(o) // An order holds nothing that fails to encode.
-	v := View{
+	v := orderView{
 		Identity: o.ID.Identity(), OrderType: o.Describe(), Kind: kindOf(o), Status: o.StatusAt(now),
 		Maker: o.Maker, Access: o.Access(), AmountVisibility: "visible",
-		OfferAsset: o.Offer.Describe(), RequestAsset: o.Request.Describe(), PriceBasis: book.QuotePerBase,
+		OfferAsset: o.Offer.Describe(), RequestAsset: o.Request.Describe(), PriceBasis: quotePerBase,
 		ExpiresAt: timefmt.FormatUnix(o.ExpiresAt), UpdatedAt: timefmt.FormatUnix(o.CreatedAt), SnapshotHash: sha256.Sum256(state),
 	}
 	v.Unreclaimed = v.Status == order.Expired && o.HoldsFunds()
@@ -121,7 +118,7 @@ func kindOf(o *order.Order) string {
 	return "trade"
 }
 
-func (v *View) addOneOff(o *order.Order) {
+func (v *orderView) addOneOff(o *order.Order) {
 	v.Relation = &relation{o.Relation(), o.Parent.Identity(), o.Root.Identity(), o.Replaces.Identity(), o.Replacement.Identity()}
 	v.Price = priceOf(o, order.Terms{BaseAmount: o.OfferAmount, QuoteAmount: o.RequestAmount})
 	if p := o.Policy; p != nil {
@@ -140,7 +137,7 @@ func (v *View) addOneOff(o *order.Order) {
 	}
 }
 
-func (v *View) addRecurring(o *order.Order) {
+func (v *orderView) addRecurring(o *order.Order) {
 	r := o.Recurring
 	v.Recurring = &recurring{
 		BaseAsset: v.OfferAsset, QuoteAsset: v.RequestAsset,
@@ -159,8 +156,8 @@ func (v *View) addRecurring(o *order.Order) {
 
 // priceOf returns request per offer, or nil where the terms are not public.
 func priceOf(o *order.Order, terms order.Terms) *string {
-	if terms.BaseAmount == nil || terms.BaseAmount.Sign() == 0 {
-		return nil
+	if rate := terms.Rate(o.Offer, o.Request); rate.Known() {
+		return new(rate.Exact())
 	}
-	return new(amount.Price(new(big.Rat).Quo(o.Request.Whole(terms.QuoteAmount), o.Offer.Whole(terms.BaseAmount))))
+	return nil
 }

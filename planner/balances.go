@@ -1,4 +1,4 @@
-package account
+package planner
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/planner/venue"
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/ledger"
 	"chainwhisper/runtime/manifest"
@@ -16,6 +16,10 @@ import (
 )
 
 const shownOrders = 12
+
+type walletArgument struct {
+	Wallet *common.Address `json:"wallet" desc:"Default: the app's wallet."`
+}
 
 type balancesResult struct {
 	Wallet     common.Address `json:"wallet"`
@@ -44,18 +48,17 @@ type orderRow struct {
 	Status order.Status `json:"status"`
 }
 
-func balances(ctx context.Context, args walletArgument) (balancesResult, error) {
-	v := venue.From(ctx)
-	wallet, err := v.RequireWallet(args.Wallet)
+func balances(ctx context.Context, n *network.Network, args walletArgument) (balancesResult, error) {
+	wallet, err := n.RequireWallet(args.Wallet)
 	if err != nil {
 		return balancesResult{}, err
 	}
-	holdings, err := ledger.ReadHoldings(ctx, v.Client, wallet, v.Prices.Queue)
+	holdings, err := ledger.ReadHoldings(ctx, n.Client, wallet, n.Prices.Queue)
 	if err != nil {
 		return balancesResult{}, err
 	}
 	result := balancesResult{Wallet: wallet, OrderCount: len(holdings.Orders), Block: holdings.Head.Number}
-	total := valuation{prices: v.Prices.Snapshot(ctx)}
+	total := valuation{prices: n.Prices.Snapshot(ctx)}
 	for _, holding := range holdings.Assets {
 		result.Assets = append(result.Assets, rowOf(holding, &total))
 	}
@@ -63,25 +66,25 @@ func balances(ctx context.Context, args walletArgument) (balancesResult, error) 
 	result.Warnings = append(total.warnings("totalUsd"), "totalUsd leaves out private balances and deposits of hidden size.")
 	result.Warnings = append(result.Warnings, holdings.Warnings()...)
 	for _, o := range holdings.Orders[:min(len(holdings.Orders), shownOrders)] {
-		result.Orders = append(result.Orders, orderRow{o.ID, o.Type(), o.Offer.Symbol + "/" + o.Request.Symbol, o.StatusAt(holdings.Head.Now(v.Now()))})
+		result.Orders = append(result.Orders, orderRow{o.ID, o.Type(), o.Offer.Symbol + "/" + o.Request.Symbol, o.StatusAt(holdings.Head.Now(n.Now()))})
 	}
 	return result, nil
 }
 
 func rowOf(holding ledger.Holding, total *valuation) assetRow {
-	asset, held := holding.Asset, new(big.Int).Set(holding.Locked)
+	asset, owned := holding.Asset, new(big.Int).Set(holding.Locked)
 	row := assetRow{Asset: asset, Decimals: asset.Decimals, UnknownDeposits: holding.UnknownDeposits}
-	if held.Sign() > 0 {
-		row.Locked = asset.Format(held)
+	if owned.Sign() > 0 {
+		row.Locked = asset.Format(owned)
 	}
 	if holding.Balance != nil {
 		row.Balance = new(asset.Format(holding.Balance))
-		held.Add(held, holding.Balance)
+		owned.Add(owned, holding.Balance)
 	}
 	if usd, err := total.prices.USD(asset); err == nil && !asset.IsPrivate() {
 		row.PriceUSD = amount.Short(usd.Value)
 	}
-	if value := total.add(asset, asset.Whole(held)); value != nil {
+	if value := total.add(asset, asset.Whole(owned)); value != nil {
 		row.ValueUSD = dollars(value)
 	}
 	return row
@@ -119,3 +122,6 @@ func (v *valuation) warnings(field string) []string {
 	}
 	return warnings
 }
+
+// dollars truncates to a hundredth of a cent, so that small trades still show.
+func dollars(value *big.Rat) string { return amount.Decimal(value, 4) }

@@ -1,11 +1,11 @@
-package account
+package planner
 
 import (
 	"context"
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/planner/venue"
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/ledger"
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/timefmt"
@@ -39,9 +39,8 @@ type dealings struct {
 	OrdersReceived int     `json:"ordersReceived"`
 }
 
-func counterparty(ctx context.Context, args counterpartyArguments) (counterpartyResult, error) {
-	v := venue.From(ctx)
-	record, err := ledger.ReadRecord(ctx, v.Client, *args.Address, v.Now())
+func counterparty(ctx context.Context, n *network.Network, args counterpartyArguments) (counterpartyResult, error) {
+	record, err := ledger.ReadRecord(ctx, n.Client, *args.Address, n.Now())
 	if err != nil {
 		return counterpartyResult{}, err
 	}
@@ -54,8 +53,8 @@ func counterparty(ctx context.Context, args counterpartyArguments) (counterparty
 	for _, count := range record.Made {
 		result.OrdersMade += count
 	}
-	if wallet, known := v.WalletOr(args.Wallet); known {
-		if result.WithYou, err = accountOf(v, wallet).dealings(ctx, *args.Address); err != nil {
+	if wallet, known := n.WalletOr(args.Wallet); known {
+		if result.WithYou, err = dealingsWith(ctx, n.Account(wallet), *args.Address); err != nil {
 			return counterpartyResult{}, err
 		}
 	}
@@ -63,7 +62,7 @@ func counterparty(ctx context.Context, args counterpartyArguments) (counterparty
 	return result, nil
 }
 
-func (a *account) dealings(ctx context.Context, address common.Address) (*dealings, error) {
+func dealingsWith(ctx context.Context, a *network.Account, address common.Address) (*dealings, error) {
 	h, err := a.Sync(ctx)
 	if err != nil {
 		return nil, err

@@ -1,5 +1,4 @@
-// Package listing answers the tools that list orders and show one.
-package listing
+package planner
 
 import (
 	"context"
@@ -9,37 +8,17 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/planner/book"
-	"chainwhisper/planner/venue"
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
-	"chainwhisper/runtime/tool"
 )
 
 const (
 	all      = "all"
 	maxLimit = 20
 )
-
-// Tools returns list_orders and get_order.
-func Tools() []tool.Tool {
-	return []tool.Tool{
-		tool.Def[listArguments, page]{
-			Name: "chainwhisper_list_orders",
-			Description: "A page of orders in full, newest first: the public book, or a wallet's orders given wallet or one role. " +
-				"It is long: for prices use chainwhisper_order_book, for your funded orders chainwhisper_balances.",
-			Hints: venue.Hints,
-		}.Handle(list),
-		tool.Def[getArguments, detail]{
-			Name: "chainwhisper_get_order",
-			Description: "One order's public state, with the edits and counters behind it. A hidden order shows its price, never its size. " +
-				"For private terms use chainwhisper_private_state.",
-			Hints: venue.Hints,
-		}.Handle(get),
-	}
-}
 
 type listArguments struct {
 	Wallet     *common.Address `json:"wallet" desc:"Whose orders; the app's wallet if only role is given."`
@@ -54,23 +33,22 @@ type listArguments struct {
 }
 
 type page struct {
-	Orders     []View  `json:"orders"`
-	NextCursor *string `json:"nextCursor"`
-	Truncated  bool    `json:"truncated"`
-	Total      int     `json:"total" desc:"Matches on all pages."`
+	Orders     []orderView `json:"orders"`
+	NextCursor *string     `json:"nextCursor"`
+	Truncated  bool        `json:"truncated"`
+	Total      int         `json:"total" desc:"Matches on all pages."`
 }
 
-func list(ctx context.Context, args listArguments) (page, error) {
+func list(ctx context.Context, n *network.Network, args listArguments) (page, error) {
 	offset, err := strconv.ParseUint("0"+args.Cursor, 10, 31)
 	if err != nil {
 		return page{}, fault.Invalid("cursor", "cursor must be the nextCursor of an earlier page")
 	}
-	v := venue.From(ctx)
-	orders, head, err := args.read(ctx)
+	orders, head, err := args.read(ctx, n)
 	if err != nil {
 		return page{}, err
 	}
-	now := head.Now(v.Now())
+	now := head.Now(n.Now())
 	orders = slices.DeleteFunc(orders, func(o *order.Order) bool { return !args.matches(o, now) })
 	slices.SortFunc(orders, order.Newest)
 	start := min(int(offset), len(orders))
@@ -80,8 +58,8 @@ func list(ctx context.Context, args listArguments) (page, error) {
 		result.NextCursor = new(strconv.Itoa(end))
 	}
 	shown := orders[start:end]
-	if args.wantsDesk() {
-		if shown, err = order.RereadExpiring(ctx, v.Client, head, shown); err != nil {
+	if args.wantsBook() {
+		if shown, err = order.RereadExpiring(ctx, n.Client, head, shown); err != nil {
 			return page{}, err
 		}
 	}
@@ -91,23 +69,22 @@ func list(ctx context.Context, args listArguments) (page, error) {
 	return result, nil
 }
 
-// wantsDesk is true for role all with no wallet too, since clients fill in what they take for the default.
-func (args listArguments) wantsDesk() bool {
+// wantsBook is true for role all with no wallet too, since clients fill in what they take for the default.
+func (args listArguments) wantsBook() bool {
 	return args.Wallet == nil && (args.Role == "" || args.Role == all)
 }
 
 // read returns every order that the wallet and role select.
-func (args listArguments) read(ctx context.Context) ([]*order.Order, node.Head, error) {
-	v := venue.From(ctx)
-	if args.wantsDesk() {
-		wallet, _ := v.WalletOr(nil)
-		s, err := book.Read(ctx, wallet)
+func (args listArguments) read(ctx context.Context, n *network.Network) ([]*order.Order, node.Head, error) {
+	if args.wantsBook() {
+		wallet, _ := n.WalletOr(nil)
+		s, err := n.Book.Read(ctx, wallet)
 		if err != nil {
 			return nil, node.Head{}, err
 		}
 		return s.Orders(), s.Head, nil
 	}
-	wallet, err := v.RequireWallet(args.Wallet)
+	wallet, err := n.RequireWallet(args.Wallet)
 	if err != nil {
 		return nil, node.Head{}, err
 	}
@@ -117,7 +94,7 @@ func (args listArguments) read(ctx context.Context) ([]*order.Order, node.Head, 
 			index = append(index, order.Of(wallet, role)...)
 		}
 	}
-	orders, head, err := index.Orders(ctx, v.Client, nil)
+	orders, head, err := index.Orders(ctx, n.Client, nil)
 	if args.Role == "recipient" {
 		orders = slices.DeleteFunc(orders, func(o *order.Order) bool { return o.Recipient() != wallet })
 	}

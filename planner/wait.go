@@ -1,4 +1,4 @@
-package account
+package planner
 
 import (
 	"context"
@@ -6,7 +6,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/planner/venue"
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/ledger"
 	"chainwhisper/runtime/order"
@@ -40,24 +40,21 @@ type eventRow struct {
 	MessageID string         `json:"messageId,omitempty"`
 }
 
-func wait(ctx context.Context, args waitArguments, started time.Time) (waitResult, error) {
+func wait(ctx context.Context, n *network.Network, args waitArguments, started time.Time) (waitResult, error) {
 	deadline := time.Now().Add(time.Duration(min(int64(args.WaitMs), tool.MaxWait.Milliseconds())) * time.Millisecond)
-	v := venue.From(ctx)
-	wallet, err := v.RequireWallet(args.Wallet)
+	wallet, err := n.RequireWallet(args.Wallet)
 	if err != nil {
 		return waitResult{}, err
 	}
-	a := accountOf(v, wallet)
-	cursor, err := a.resume(ctx, args.Cursor, started)
+	a := n.Account(wallet)
+	cursor, err := resume(ctx, a, args.Cursor, started)
 	if err != nil {
 		return waitResult{}, err
 	}
-	page, err := a.poll(ctx, cursor, deadline)
+	page, err := poll(ctx, a, cursor, deadline)
 	// A remembered cursor that the chain refuses is from before a sandbox was started afresh.
 	if err == nil && ctx.Err() == nil || args.Cursor == "" && fault.Is(err, fault.InvalidInput) {
-		a.mu.Lock()
-		a.delivered = page.Cursor
-		a.mu.Unlock()
+		a.Delivered.Store(&page.Cursor)
 	}
 	result := waitResult{Cursor: page.Cursor, More: page.More}
 	for _, event := range page.Events {
@@ -66,21 +63,18 @@ func wait(ctx context.Context, args waitArguments, started time.Time) (waitResul
 	return result, err
 }
 
-func (a *account) resume(ctx context.Context, given string, started time.Time) (ledger.Cursor, error) {
+func resume(ctx context.Context, a *network.Account, given string, started time.Time) (ledger.Cursor, error) {
 	if given != "" {
 		return ledger.ParseCursor(given)
 	}
-	a.mu.Lock()
-	delivered := a.delivered
-	a.mu.Unlock()
-	if !delivered.IsZero() {
-		return delivered, nil
+	if delivered := a.Delivered.Load(); delivered != nil && !delivered.IsZero() {
+		return *delivered, nil
 	}
 	return a.CursorAt(ctx, started)
 }
 
 // poll returns the first page that has events, or an empty one at the deadline.
-func (a *account) poll(ctx context.Context, cursor ledger.Cursor, deadline time.Time) (ledger.Activity, error) {
+func poll(ctx context.Context, a *network.Account, cursor ledger.Cursor, deadline time.Time) (ledger.Activity, error) {
 	for {
 		page, err := a.Activity(ctx, cursor)
 		left := time.Until(deadline)

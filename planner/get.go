@@ -1,4 +1,4 @@
-package listing
+package planner
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/planner/venue"
+	"chainwhisper/planner/network"
 	"chainwhisper/runtime/link"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
@@ -25,7 +25,7 @@ type getArguments struct {
 }
 
 type detail struct {
-	View
+	orderView
 	AppLink string   `json:"appLink"`
 	Lineage *lineage `json:"lineage,omitempty" desc:"Earlier versions, the countered order and all its counters, oldest first."`
 }
@@ -45,24 +45,23 @@ type relative struct {
 	CreatedAt *string        `json:"createdAt"`
 }
 
-func get(ctx context.Context, args getArguments) (detail, error) {
-	v := venue.From(ctx)
-	id, err := v.OrderID("order", args.Order)
+func get(ctx context.Context, n *network.Network, args getArguments) (detail, error) {
+	id, err := n.OrderID("order", args.Order)
 	if err != nil {
 		return detail{}, err
 	}
 	var o *order.Order
 	counters := order.CountersTo(id)
-	head, err := counters.Read(ctx, v.Client, func(b *node.Batch) { order.Read(b, id).Into(&o) })
+	head, err := counters.Read(ctx, n.Client, func(b *node.Batch) { order.Read(b, id).Into(&o) })
 	if err != nil {
 		return detail{}, err
 	}
-	f := family{client: v.Client, head: head, members: []*order.Order{o}}
+	f := family{client: n.Client, head: head, members: []*order.Order{o}}
 	if err := f.trace(ctx, o, counters); err != nil {
 		return detail{}, err
 	}
-	now := head.Now(v.Now())
-	return detail{viewOf(o, now), link.Order(v.Manifest, id), f.lineage(now)}, nil
+	now := head.Now(n.Now())
+	return detail{viewOf(o, now), link.Order(n.Manifest, id), f.lineage(now)}, nil
 }
 
 // family gathers the orders behind one.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/planner/venue"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
@@ -16,26 +15,27 @@ import (
 )
 
 // follow returns the book at the newest block, or nil if the logs cannot lead there: the
-// snapshot's block has been replaced, or the node will not give them.
-func (s *Snapshot) follow(ctx context.Context, v *venue.Venue, wallet common.Address, doubted []order.ID) (*Snapshot, error) {
+// last snapshot's block has been replaced, or the node will not give them.
+func (k *Book) follow(ctx context.Context, wallet common.Address, doubted []order.ID) (*Snapshot, error) {
+	s := k.last
 	escrows := []common.Address{manifest.StandardEscrow.Address(), manifest.PrivateEscrow.Address(), manifest.RecurringEscrow.Address()}
 	var stands func() bool
 	var since node.Result[[]contract.Log]
-	head, err := v.Client.Read(ctx, func(b *node.Batch) {
-		v.Prices.Queue(b)
+	head, err := k.client.Read(ctx, func(b *node.Batch) {
+		k.prices.Queue(b)
 		stands = node.Stands(b, s.Head)
 		since = node.Logs(b, node.Filter{Addresses: escrows, From: s.Head.Number + 1, To: node.Newest})
 	})
 	if err != nil {
 		return nil, err
 	}
-	next := &Snapshot{head, head.Now(v.Now()), wallet, maps.Clone(s.entries)}
+	next := &Snapshot{head, head.Now(k.now()), wallet, maps.Clone(s.entries)}
 	stale := map[order.ID]bool{}
 	for _, id := range doubted {
 		next.markIfListed(id, stale)
 	}
 	if head.Hash == s.Head.Hash {
-		return next, next.reread(ctx, v.Client, stale)
+		return next, next.reread(ctx, k.client, stale)
 	}
 	logs, err := since.Get()
 	if err != nil || !stands() || head.Number <= s.Head.Number {
@@ -47,7 +47,7 @@ func (s *Snapshot) follow(ctx context.Context, v *venue.Venue, wallet common.Add
 			next.apply(log, stale)
 		}
 	}
-	return next, next.reread(ctx, v.Client, stale)
+	return next, next.reread(ctx, k.client, stale)
 }
 
 // apply changes the book as a log says, or marks its order stale where the log does not say enough.
