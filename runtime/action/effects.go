@@ -22,6 +22,11 @@ type Leg struct {
 	Unverified bool `json:"unverified,omitempty"`
 }
 
+// LegOf returns an order's funds as a leg.
+func LegOf(funds order.Funds) Leg {
+	return Leg{Asset: funds.Asset, Amount: funds.Amount, Confidential: funds.Confidential}
+}
+
 // Sum adds legs to sums by asset. A sum is unknown, confidential or unverified if any amount in it is.
 func Sum(sums, legs []Leg) []Leg {
 	for _, leg := range legs {

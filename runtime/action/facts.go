@@ -14,7 +14,6 @@ import (
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/portal"
-	"chainwhisper/runtime/secret/hidden"
 )
 
 // MaxParts is the most intents that one plan may hold.
@@ -305,16 +304,10 @@ func readAllowance(b *node.Batch, wallet common.Address, asset *manifest.Asset, 
 
 // readInventory gives nil where the escrow keeps no copy for the wallet.
 func readInventory(b *node.Batch, maker common.Address, id order.ID) node.Result[[]coti.CT] {
-	read := hidden.ReadSummary(b, id, maker, maker)
+	read := order.ReadSummary(b, id, maker, maker)
 	return node.Derive(b, func() ([]coti.CT, error) {
 		summary, err := unlessReverted(read)
-		switch {
-		case !summary.HasInventory:
-			return nil, err
-		case id.Escrow == manifest.PrivateEscrow:
-			return []coti.CT{summary.Remaining}, err
-		}
-		return []coti.CT{summary.Base, summary.Quote}, err
+		return summary.Inventory, err
 	})
 }
 

@@ -93,15 +93,15 @@ func inspectApproval(to common.Address, value *big.Int, data []byte, key coti.Ke
 	if toZero {
 		want = new(big.Int)
 	}
-	call, err := decodeCall(contract.Token(asset).Interface, data)
-	if method := map[bool]string{false: "approve", true: "approve0"}[asset.IsPrivate()]; err != nil || call.method != method {
+	call, err := contract.Token(asset).DecodeCall(data)
+	if method := map[bool]string{false: "approve", true: "approve0"}[asset.IsPrivate()]; err != nil || call.Method != method {
 		return "function"
 	}
-	approved, _ := argument[*big.Int](call, "value")
-	if input, private := argument[coti.IT](call, "value"); private {
+	approved, _ := contract.Argument[*big.Int](call, "value")
+	if input, private := contract.Argument[coti.IT](call, "value"); private {
 		approved, _ = key.Decrypt(input.Ciphertext)
 	}
-	named, _ := argument[common.Address](call, "spender")
+	named, _ := contract.Argument[common.Address](call, "spender")
 	pinned, _ := manifest.KeyAt(named)
 	switch {
 	case named != spender || !isSpender(pinned):
@@ -122,8 +122,8 @@ func inspectCall(part Part, to common.Address, value *big.Int, data []byte) stri
 	if !pinned {
 		return "target"
 	}
-	call, err := decodeCall(contract.Of(target).Interface, data)
-	if err != nil || !slices.Contains(strings.Fields(callable[e.Kind]), call.method) {
+	call, err := contract.Of(target).DecodeCall(data)
+	if err != nil || !slices.Contains(strings.Fields(callable[e.Kind]), call.Method) {
 		return "function"
 	}
 	if e.Kind == PrivacyBridge {
@@ -138,44 +138,44 @@ func inspectCall(part Part, to common.Address, value *big.Int, data []byte) stri
 	if value.Cmp(due) != 0 {
 		return "value"
 	}
-	if owner, ok := argument[common.Address](call, "offBoardAddress"); ok && owner != part.Intent.Wallet {
+	if owner, ok := contract.Argument[common.Address](call, "offBoardAddress"); ok && owner != part.Intent.Wallet {
 		return "encryption address"
 	}
 	return inspectTerms(e, target, call)
 }
 
 // inspectTerms compares the arguments that name an order, a counterparty or a minimum.
-func inspectTerms(e Effects, target manifest.Key, call arguments) string {
-	if parent, ok := argument[common.Address](call, "parentEscrow"); ok {
+func inspectTerms(e Effects, target manifest.Key, call contract.Call) string {
+	if parent, ok := contract.Argument[common.Address](call, "parentEscrow"); ok {
 		target, _ = order.EscrowAt(parent)
 	}
 	for _, name := range []string{"tradeId", "orderId", "originalTradeId", "counterTradeId", "counteredTradeId", "parentTradeId"} {
-		if number, ok := argument[*big.Int](call, name); ok && order.NewID(target, number) != e.Order {
+		if number, ok := contract.Argument[*big.Int](call, name); ok && order.NewID(target, number) != e.Order {
 			return "order"
 		}
 	}
 	for _, name := range []string{"taker", "counterTaker", "to"} {
-		if address, ok := argument[common.Address](call, name); ok && address != e.Counterparty {
+		if address, ok := contract.Argument[common.Address](call, name); ok && address != e.Counterparty {
 			return "recipient"
 		}
 	}
 	for _, name := range []string{"minOfferAmountOut", "minQuoteAmountOut", "minBaseAmountOut", "minPublicQuoteAmountOut", "minPublicBaseAmountOut"} {
-		if least, ok := argument[*big.Int](call, name); ok && !e.Unenforced && (len(e.Receives) != 1 || !equal(least, e.Receives[0].Amount)) {
+		if least, ok := contract.Argument[*big.Int](call, name); ok && !e.Unenforced && (len(e.Receives) != 1 || !equal(least, e.Receives[0].Amount)) {
 			return "minimum output"
 		}
 	}
 	return ""
 }
 
-func inspectConversion(e Effects, target manifest.Key, value *big.Int, call arguments) string {
+func inspectConversion(e Effects, target manifest.Key, value *big.Int, call contract.Call) string {
 	if e.Route == nil || len(e.Spends) != 1 {
 		return "route"
 	}
 	bridge, _ := portal.Find(e.Route.Pair)
-	if bridge.Key != target || (call.method == "deposit") != (e.Route.Direction == portal.Shield) {
+	if bridge.Key != target || (call.Method == "deposit") != (e.Route.Direction == portal.Shield) {
 		return "route"
 	}
-	converted, named := argument[*big.Int](call, "amount")
+	converted, named := contract.Argument[*big.Int](call, "amount")
 	if !named {
 		converted, value = value, new(big.Int)
 	}

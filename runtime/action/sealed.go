@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math/big"
-	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -28,16 +27,8 @@ type Sealed struct {
 	Note hexutil.Bytes `json:"note,omitempty"`
 	// LastActivity is the block of a direct order's latest change.
 	LastActivity uint64 `json:"lastActivity,omitempty"`
-	// Deposit is nil unless FindDeposit found the creating transaction.
-	Deposit *Deposit `json:"deposit,omitempty"`
-}
-
-// Deposit is the plain amounts of the transaction that opened a direct order. They are what
-// the escrow settles, whatever the payload says; a private leg's is 0.
-type Deposit struct {
-	Transaction common.Hash `json:"transaction"`
-	Offer       *big.Int    `json:"offer"`
-	Request     *big.Int    `json:"request"`
+	// Deposit is nil unless FindDeposit found the creating transaction's amounts.
+	Deposit *order.Opening `json:"deposit,omitempty"`
 }
 
 // OpenedTerms is an order's amounts. A leg that the chain does not show is Confidential and Unverified.
@@ -87,57 +78,27 @@ func ReadSealed(b *node.Batch, wallet common.Address, id order.ID) node.Result[*
 	return node.Derive(b, func() (*Sealed, error) { return &Sealed{}, nil })
 }
 
-// searchSlack is how many blocks before an order's creation the search for its opening event may start.
-const searchSlack = 5_000
-
 // FindDeposit looks up the transaction that opened a direct order with a public leg. It
 // leaves Deposit nil if there is none to read, as when a contract made the order.
 func (s *Sealed) FindDeposit(ctx context.Context, client *node.Client, head node.Head, o *order.Order) error {
 	if o.Direct == nil || o.Offer.IsPrivate() && o.Request.IsPrivate() {
 		return nil
 	}
-	escrow, last := contract.Of(manifest.DirectEscrow), min(s.LastActivity, head.Number)
-	filter := node.Filter{
-		Addresses: []common.Address{escrow.Address}, From: last, To: last,
-		Topics: [][]common.Hash{{escrow.Topic("DirectTradeOpened")}, {o.ID.Topic()}},
-	}
 	// An open order's latest change is nearly always its creation.
-	logs, err := client.ScanLogs(ctx, filter)
-	if err == nil && len(logs) == 0 {
-		filter.To = head.Number
-		if filter.From, err = client.BlockBefore(ctx, head, time.Unix(int64(o.CreatedAt), 0), searchSlack); err != nil {
-			return err
-		}
-		logs, err = client.ScanLogs(ctx, filter)
+	last := min(s.LastActivity, head.Number)
+	openings, err := order.OpeningsBetween(ctx, client, last, last, o)
+	if err == nil && len(openings) == 0 {
+		openings, err = order.ReadOpenings(ctx, client, head, o)
 	}
-	if err != nil || len(logs) != 1 {
-		return err
+	if opening := openings[o.ID]; opening.Offer != nil {
+		s.Deposit = &opening
 	}
-	var tx *node.Transaction
-	if err := client.Ask(ctx, func(b *node.Batch) { node.TransactionOf(b, logs[0].TxHash).Into(&tx) }); err != nil {
-		return err
-	}
-	s.Deposit = DepositOf(tx, o)
-	return nil
-}
-
-// DepositOf returns nil unless tx is the maker's own call that opened the order.
-func DepositOf(tx *node.Transaction, o *order.Order) *Deposit {
-	if tx == nil || tx.To != manifest.DirectEscrow.Address() || tx.From != o.Maker {
-		return nil
-	}
-	call, err := decodeCall(contract.Direct, tx.Input)
-	amounts, plain := argument[directAmounts](call, "publicAmounts")
-	termsHash, _ := argument[common.Hash](call, "termsHash")
-	if err != nil || !plain || termsHash != o.TermsHash {
-		return nil
-	}
-	return &Deposit{tx.Hash, amounts.OfferAmount, amounts.RequestAmount}
+	return err
 }
 
 // Shown returns the terms as far as the chain shows them to anyone; other amounts are nil.
 func (s *Sealed) Shown(o *order.Order) OpenedTerms {
-	var deposit Deposit
+	var deposit order.Opening
 	if s.Deposit != nil {
 		deposit = *s.Deposit
 	}
@@ -172,6 +133,14 @@ func (s *Sealed) Open(o *order.Order, key coti.Key, held secret.Secret) (OpenedT
 		return OpenedTerms{}, contradicted()
 	}
 	return terms, nil
+}
+
+// Own returns the terms of a direct order of the wallet's own. Terms that do not open have no amounts.
+func (s *Sealed) Own(o *order.Order, key coti.Key) (terms OpenedTerms) {
+	if s != nil && o.Direct != nil {
+		terms, _ = s.Open(o, key, secret.Secret{})
+	}
+	return terms
 }
 
 // claim takes the maker's amount for a leg that has none, and reports whether the two agree.

@@ -2,7 +2,6 @@ package action
 
 import (
 	"fmt"
-	"math/big"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -10,7 +9,6 @@ import (
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
-	"chainwhisper/runtime/secret"
 )
 
 // Update is a lifecycle call.
@@ -124,34 +122,10 @@ func (r *recipe) extend(l lifecycle, offer Leg) error {
 
 // deposit returns what an order holds: its offer, or its base and its quote. An amount that
 // the chain hides is known only to the maker's key.
-func (r *recipe) deposit(known *OrderFacts) []Leg {
-	o := known.Order
-	legs := []Leg{{Asset: o.Offer, Amount: o.RemainingOffer}}
-	if o.Recurring != nil {
-		legs = []Leg{{Asset: o.Offer, Amount: o.Recurring.BaseInventory}, {Asset: o.Request, Amount: o.Recurring.QuoteInventory}}
-	}
-	if o.Direct != nil {
-		legs[0].Confidential = true
-		if known.Sealed != nil {
-			terms, _ := known.Sealed.Open(o, r.key(), secret.Secret{})
-			legs[0].Amount = terms.Offer.Amount
-		}
-	}
-	for i, leg := range legs {
-		if o.Hidden() && leg.Asset.IsPrivate() {
-			legs[i] = Leg{Asset: leg.Asset, Amount: r.hiddenInventory(known, i), Confidential: true}
-		}
+func (r *recipe) deposit(known *OrderFacts) (legs []Leg) {
+	deposit, _ := known.Order.Deposit(known.Sealed.Own(known.Order, r.key()).Offer.Amount, known.Inventory, r.key())
+	for _, funds := range deposit {
+		legs = append(legs, LegOf(funds))
 	}
 	return legs
-}
-
-func (r *recipe) hiddenInventory(known *OrderFacts, side int) *big.Int {
-	if side >= len(known.Inventory) || r.key().IsZero() {
-		return nil
-	}
-	units, err := r.key().DecryptAmount(known.Inventory[side])
-	if err != nil {
-		return nil
-	}
-	return units
 }

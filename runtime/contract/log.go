@@ -2,7 +2,10 @@ package contract
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
@@ -24,29 +27,38 @@ func (l Log) Compare(other Log) int {
 	return cmp.Or(cmp.Compare(l.BlockNumber, other.BlockNumber), cmp.Compare(l.Index, other.Index), l.TxHash.Cmp(other.TxHash))
 }
 
+// Party returns the address in a topic, or the zero address if the log has no such topic.
+func (l Log) Party(topic int) common.Address {
+	if topic >= len(l.Topics) {
+		return common.Address{}
+	}
+	return common.BytesToAddress(l.Topics[topic][:])
+}
+
 // Emitted reports whether log is this contract's event of that name.
 func (c Contract) Emitted(event string, log Log) bool {
 	return log.Address == c.Address && len(log.Topics) > 0 && log.Topics[0] == c.Topic(event)
 }
 
-// Event decodes a log of the named event. T is a struct with a field for each of its
-// arguments, indexed ones too.
+// Event decodes a log of the named event. T is a struct with a field for each argument that is
+// wanted, indexed or not. A field that the event lacks stays zero, so one T can serve events alike.
 func Event[T any](i *Interface, event string, log Log) (T, error) {
-	var value T
-	var indexed abi.Arguments
-	for _, input := range i.ABI().Events[event].Inputs {
-		if input.Indexed {
-			indexed = append(indexed, input)
+	var value, none T
+	inputs, args := i.ABI().Events[event].Inputs, map[string]any{}
+	indexed := slices.DeleteFunc(slices.Clone(inputs), func(input abi.Argument) bool { return !input.Indexed })
+	if len(log.Topics) != len(indexed)+1 {
+		return none, fmt.Errorf("%s has %d topics", event, len(log.Topics))
+	}
+	if err := errors.Join(inputs.UnpackIntoMap(args, log.Data), abi.ParseTopicsIntoMap(args, indexed, log.Topics[1:])); err != nil {
+		return none, fmt.Errorf("decoding %s: %w", event, err)
+	}
+	for name, given := range args {
+		field := reflect.ValueOf(&value).Elem().FieldByName(abi.ToCamelCase(name))
+		if field.IsValid() && !assign(field, reflect.ValueOf(given)) {
+			return none, fmt.Errorf("%s of %s is no %s", name, event, field.Type())
 		}
 	}
-	if len(log.Topics) != len(indexed)+1 {
-		return value, fmt.Errorf("%s has %d topics", event, len(log.Topics))
-	}
-	if err := i.ABI().UnpackIntoInterface(&value, event, log.Data); err != nil {
-		return value, fmt.Errorf("decoding %s: %w", event, err)
-	}
-	err := abi.ParseTopics(&value, indexed, log.Topics[1:])
-	return value, err
+	return value, nil
 }
 
 // Events decodes, in order, the logs that are this contract's event of that name.

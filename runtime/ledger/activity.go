@@ -9,6 +9,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/node"
@@ -105,7 +106,7 @@ func (h *History) activity(since Cursor) (Activity, error) {
 
 // logged returns the fills, counters and messages after the cursor, in the chain's order.
 func (h *History) logged(since Cursor) ([]Event, error) {
-	first := slices.IndexFunc(h.logs, since.precedes)
+	first := slices.IndexFunc(h.trail.Logs, since.precedes)
 	if first < 0 {
 		return nil, nil
 	}
@@ -116,14 +117,14 @@ func (h *History) logged(since Cursor) ([]Event, error) {
 			events = append(events, Event{Kind: Filled, Time: fill.Time, Order: fill.Order, From: fill.Counterparty, Fill: &fill, log: fill.log})
 		}
 	}
-	for _, log := range h.logs[first:] {
-		event := Event{Time: h.timeOf(log), From: party(log, 2), log: log}
-		switch o := h.orders[order.InLog(log, 1)]; {
-		case party(log, 3) != h.Wallet:
+	for _, log := range h.trail.Logs[first:] {
+		event := Event{Time: h.timeOf(log), From: log.Party(2), log: log}
+		switch o := h.trail.Orders[order.InLog(log, 1)]; {
+		case log.Party(3) != h.Wallet:
 			continue
-		case isMessage(log):
+		case action.IsMessage(log):
 			event.Kind, event.MessageID = Message, log.Topics[1].Big()
-		case openingEvents.has(log) && !o.Parent.IsZero():
+		case order.OpeningEvents.Has(log) && !o.Parent.IsZero():
 			event.Kind, event.Order, event.Counter = Countered, o.Parent, o.ID
 		default:
 			continue
@@ -137,7 +138,7 @@ func (h *History) logged(since Cursor) ([]Event, error) {
 // expiries returns the wallet's orders that have expired after a Unix second, the earliest first.
 func (h *History) expiries(after uint64) []Event {
 	var events []Event
-	for _, o := range h.orders {
+	for _, o := range h.trail.Orders {
 		if o.Maker == h.Wallet && o.ExpiresAt > after && o.StatusAt(h.Now) == order.Expired {
 			events = append(events, Event{Kind: Expired, Time: time.Unix(int64(o.ExpiresAt), 0).UTC(), Order: o.ID})
 		}

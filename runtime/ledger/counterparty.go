@@ -73,9 +73,9 @@ func (h *History) With(address common.Address) (Dealings, error) {
 			d.Fills, d.LastFill = d.Fills+1, fill.Time
 		}
 	}
-	for _, log := range h.logs {
-		switch maker, recipient := party(log, 2), party(log, 3); {
-		case !openingEvents.has(log):
+	for _, log := range h.trail.Logs {
+		switch maker, recipient := log.Party(2), log.Party(3); {
+		case !order.OpeningEvents.Has(log):
 		case maker == h.Wallet && recipient == address:
 			d.OrdersSent++
 		case maker == address && recipient == h.Wallet:

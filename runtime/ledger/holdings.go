@@ -2,11 +2,14 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"math/big"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/runtime/contract"
+	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
@@ -47,12 +50,15 @@ func ReadHoldings(ctx context.Context, client *node.Client, wallet common.Addres
 	}
 	h.Funded = funded
 	direct := slices.DeleteFunc(slices.Clone(h.Orders), func(o *order.Order) bool { return o.Direct == nil || o.Offer.IsPrivate() })
-	openings, err := readOpenings(ctx, client, h.Head, direct)
+	openings, err := order.ReadOpenings(ctx, client, h.Head, direct...)
 	if err != nil {
 		return nil, err
 	}
 	for _, o := range h.Orders {
-		h.lockOrder(o, openings[o.ID])
+		deposit, _ := o.Deposit(openings[o.ID].Offer, nil, coti.Key{}) // Without a key nothing fails.
+		for _, funds := range deposit {
+			h.lock(funds.Asset, funds.Amount)
+		}
 	}
 	return h, nil
 }
@@ -65,18 +71,6 @@ func (h *Holdings) queueBalances(b *node.Batch, wallet common.Address) {
 	}
 }
 
-func (h *Holdings) lockOrder(o *order.Order, opened opening) {
-	switch {
-	case o.Recurring != nil:
-		h.lock(o.Offer, o.Quote(order.Buy).Available)
-		h.lock(o.Request, o.Quote(order.Sell).Available)
-	case o.Direct != nil:
-		h.lock(o.Offer, opened.offer)
-	default:
-		h.lock(o.Offer, o.RemainingOffer)
-	}
-}
-
 func (h *Holdings) lock(asset *manifest.Asset, amount *big.Int) {
 	holding := &h.Assets[slices.IndexFunc(h.Assets, func(each Holding) bool { return each.Asset.Is(asset) })]
 	if amount == nil {
@@ -84,4 +78,24 @@ func (h *Holdings) lock(asset *manifest.Asset, amount *big.Int) {
 		return
 	}
 	holding.Locked.Add(holding.Locked, amount)
+}
+
+// ReadPrivateBalance queues the wallet's balance of a private token, decrypted. The result fails
+// with coti.ErrWrongKey if the token encrypts it for another key.
+func ReadPrivateBalance(b *node.Batch, asset *manifest.Asset, wallet common.Address, key coti.Key) node.Result[*big.Int] {
+	const word = common.HashLength
+	data, packErr := contract.Token(asset).Pack("balanceOf", wallet)
+	call := node.Call(b, node.Message{To: asset.Address, Data: data})
+	return node.Derive(b, func() (*big.Int, error) {
+		answer, err := call.Get()
+		switch {
+		case err != nil || packErr != nil:
+			return nil, errors.Join(err, packErr)
+		case len(answer) == word: // The older, 64-bit tokens answer with one word.
+			return key.Decrypt64(new(big.Int).SetBytes(answer))
+		case len(answer) == 2*word:
+			return key.DecryptAmount(coti.CT{CiphertextHigh: new(big.Int).SetBytes(answer[:word]), CiphertextLow: new(big.Int).SetBytes(answer[word:])})
+		}
+		return nil, node.Unreadable(errors.New("a balance of an unknown length"))
+	})
 }

@@ -15,8 +15,10 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
 )
@@ -45,18 +47,10 @@ type History struct {
 
 	// from is the first block whose logs were read.
 	from   uint64
-	logs   []contract.Log
+	trail  *order.Trail
 	blocks map[uint64]node.Head
-	orders map[order.ID]reading
-	// lastFills has the closing filler's totals on each standard order whose last fill logged no amounts.
-	lastFills map[order.ID]order.Totals
-	deals     map[order.ID]deal
-}
-
-// reading is an order as it was at a block. Its status is kept current only when it lapses.
-type reading struct {
-	*order.Order
-	at node.Head
+	// readAt is when each of the trail's orders was read. Its status is kept current only when it lapses.
+	readAt map[order.ID]node.Head
 }
 
 // Sync returns the history up to the newest block. With no new block it costs one request.
@@ -93,12 +87,14 @@ func (l *Ledger) follow(ctx context.Context, floor uint64) (*History, error) {
 		return nil, err
 	}
 	h := &History{
-		Wallet: l.wallet, Head: head, Now: head.Now(l.clock()), from: last.from, logs: slices.Clip(last.logs),
-		blocks: maps.Clone(last.blocks), orders: maps.Clone(last.orders), lastFills: maps.Clone(last.lastFills), deals: maps.Clone(last.deals),
+		Wallet: l.wallet, Head: head, Now: head.Now(l.clock()), from: last.from,
+		trail: last.trail.Clone(), blocks: maps.Clone(last.blocks), readAt: maps.Clone(last.readAt),
 	}
 	var filters []node.Filter
 	if from := last.Head.Number + 1; from <= head.Number {
-		filters = append(walletFilters(l.wallet, from, head.Number), venueFills(from, head.Number))
+		// Everybody's fills, since an order may be opened and filled in the same few blocks.
+		fills := node.Filter{Addresses: escrowAddresses(), Topics: [][]common.Hash{order.FillEvents.Topics()}, From: from, To: head.Number}
+		filters = append(walletFilters(l.wallet, from, head.Number), fills)
 	}
 	return h, h.extend(ctx, l.client, filters)
 }
@@ -110,11 +106,11 @@ func (l *Ledger) load(ctx context.Context, floor uint64) (*History, error) {
 	}
 	h := &History{
 		Wallet: l.wallet, Head: head, Now: head.Now(l.clock()), from: min(floor, head.Number+1),
-		blocks: map[uint64]node.Head{}, orders: map[order.ID]reading{}, lastFills: map[order.ID]order.Totals{}, deals: map[order.ID]deal{},
+		trail: order.NewTrail(l.wallet, nil), blocks: map[uint64]node.Head{}, readAt: map[order.ID]node.Head{},
 	}
 	h.remember(orders)
 	if len(orders) > 0 {
-		first, err := blockBeforeAll(ctx, l.client, head, orders)
+		first, err := order.BlockBefore(ctx, l.client, head, orders...)
 		if err != nil {
 			return nil, err
 		}
@@ -124,7 +120,7 @@ func (l *Ledger) load(ctx context.Context, floor uint64) (*History, error) {
 		return h, nil
 	}
 	made := slices.DeleteFunc(orders, func(o *order.Order) bool { return o.Maker != l.wallet })
-	filters := append(walletFilters(l.wallet, h.from, head.Number), orderFilters(made, topicsOf(fillEvents), h.from, head.Number)...)
+	filters := append(walletFilters(l.wallet, h.from, head.Number), order.FillEvents.Filters(made, h.from, head.Number)...)
 	return h, h.extend(ctx, l.client, filters)
 }
 
@@ -132,9 +128,27 @@ func involving(wallet common.Address) order.Index {
 	return slices.Concat(order.Of(wallet, order.Maker), order.Of(wallet, order.Taker), order.Of(wallet, order.Filler))
 }
 
+// walletFilters select what the wallet did, and the orders and messages that were sent to it.
+func walletFilters(wallet common.Address, from, to uint64) []node.Filter {
+	us := []common.Hash{common.BytesToHash(wallet[:])}
+	done := slices.Concat(order.OpeningEvents.Topics(), order.FillEvents.Topics(), order.ReceiptEvents.Topics())
+	addressed := append(order.OpeningEvents.Topics(), contract.Messaging.Topic("MessageSent"))
+	return []node.Filter{
+		{Addresses: escrowAddresses(), Topics: [][]common.Hash{done, nil, us}, From: from, To: to},
+		{Addresses: append(escrowAddresses(), manifest.Messaging.Address()), Topics: [][]common.Hash{addressed, nil, nil, us}, From: from, To: to},
+	}
+}
+
+func escrowAddresses() (addresses []common.Address) {
+	for _, escrow := range manifest.Escrows {
+		addresses = append(addresses, escrow.Address())
+	}
+	return addresses
+}
+
 func (h *History) remember(orders []*order.Order) {
 	for _, o := range orders {
-		h.orders[o.ID] = reading{o, h.Head}
+		h.trail.Orders[o.ID], h.readAt[o.ID] = o, h.Head
 	}
 }
 
@@ -150,11 +164,10 @@ func (h *History) extend(ctx context.Context, client *node.Client, filters []nod
 	}
 	h.remember(orders)
 	logs = slices.DeleteFunc(logs, func(log contract.Log) bool { return !h.concerns(log) })
-	h.logs = append(h.logs, logs...)
-	if err := client.ReadAt(ctx, h.Head, func(b *node.Batch) { h.queueDetails(b, logs) }); err != nil {
+	if err := client.ReadAt(ctx, h.Head, func(b *node.Batch) { h.queueBlocks(b, logs) }); err != nil {
 		return err
 	}
-	return h.readDeals(ctx, client, logs)
+	return h.trail.Add(ctx, client, h.Head, logs)
 }
 
 // unread returns the orders that are new in logs, and those of the wallet that have lapsed.
@@ -162,12 +175,12 @@ func (h *History) unread(logs []contract.Log) []order.ID {
 	ids := map[order.ID]bool{}
 	for _, log := range logs {
 		id := order.InLog(log, 1)
-		if _, known := h.orders[id]; !known && !id.IsZero() && h.named(log) {
+		if _, known := h.trail.Orders[id]; !known && !id.IsZero() && h.named(log) {
 			ids[id] = true
 		}
 	}
-	for id, o := range h.orders {
-		if o.Maker == h.Wallet && o.at.Hash != h.Head.Hash && o.LapsedSince(o.at.Time, h.Now) {
+	for id, o := range h.trail.Orders {
+		if at := h.readAt[id]; o.Maker == h.Wallet && at.Hash != h.Head.Hash && o.LapsedSince(at.Time, h.Now) {
 			ids[id] = true
 		}
 	}
@@ -175,28 +188,20 @@ func (h *History) unread(logs []contract.Log) []order.ID {
 }
 
 func (h *History) named(log contract.Log) bool {
-	return party(log, 2) == h.Wallet || party(log, 3) == h.Wallet
+	return log.Party(2) == h.Wallet || log.Party(3) == h.Wallet
 }
 
 func (h *History) concerns(log contract.Log) bool {
-	o, known := h.orders[order.InLog(log, 1)]
-	return isMessage(log) || known && (h.named(log) || o.Maker == h.Wallet)
+	o, known := h.trail.Orders[order.InLog(log, 1)]
+	return action.IsMessage(log) || known && (h.named(log) || o.Maker == h.Wallet)
 }
 
-// queueDetails reads the time of each log's block, and what a last fill's log leaves out.
-func (h *History) queueDetails(b *node.Batch, logs []contract.Log) {
+// queueBlocks reads the time of each log's block.
+func (h *History) queueBlocks(b *node.Batch, logs []contract.Log) {
 	for _, log := range logs {
 		block := node.Block(b, uint64(log.BlockNumber))
 		b.After(func() (err error) {
 			h.blocks[uint64(log.BlockNumber)], err = block.Get()
-			return err
-		})
-	}
-	for _, log := range bareLastFills(logs) {
-		id := order.InLog(log, 1)
-		totals := order.FilledBy(b, id, party(log, 2))
-		b.After(func() (err error) {
-			h.lastFills[id], err = totals.Get()
 			return err
 		})
 	}

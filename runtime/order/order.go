@@ -1,4 +1,7 @@
 // Package order is one model for the orders of all four escrows, and reads it from the chain.
+//
+// Read and Index give orders. Order.Deposit says what one holds, and a Trail of logs says what its
+// fills moved. The escrows' events for openings, fills and refunds are decoded only here.
 package order
 
 import (

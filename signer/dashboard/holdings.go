@@ -13,7 +13,6 @@ import (
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/price"
-	"chainwhisper/runtime/secret/hidden"
 	"chainwhisper/signer/owner"
 )
 
@@ -44,7 +43,7 @@ func (d *Dashboard) readHoldings(ctx context.Context) (r reading, err error) {
 		d.Prices.Queue(b)
 		for _, asset := range manifest.Assets() {
 			if asset.IsPrivate() && !key.IsZero() {
-				encrypted[asset.Symbol] = hidden.ReadBalance(b, asset, d.Wallet, key)
+				encrypted[asset.Symbol] = ledger.ReadPrivateBalance(b, asset, d.Wallet, key)
 			}
 		}
 	})

@@ -16,8 +16,6 @@ import (
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/price"
-	"chainwhisper/runtime/secret"
-	"chainwhisper/runtime/secret/hidden"
 	"chainwhisper/signer/owner"
 )
 
@@ -41,41 +39,33 @@ func (d *Dashboard) readDeposits(ctx context.Context, held *ledger.Holdings, key
 }
 
 func (d *Dashboard) queueDeposit(b *node.Batch, o *order.Order, key coti.Key) func() deposit {
-	shown := deposit{o.RemainingOffer, o.RemainingRequest}
-	if o.Recurring != nil {
-		shown = deposit{o.Quote(order.Buy).Available, o.Quote(order.Sell).Available}
-	}
+	var sealed node.Result[*action.Sealed]
+	var summary node.Result[order.Summary]
 	switch {
-	case key.IsZero() || o.Direct == nil && !o.Hidden():
-		return func() deposit { return shown }
+	case key.IsZero():
 	case o.Direct != nil:
-		read := action.ReadSealed(b, d.Wallet, o.ID)
-		return func() deposit {
-			sealed, err := read.Get()
-			if err != nil {
-				return shown
-			}
-			terms, _ := sealed.Open(o, key, secret.Secret{}) // Terms that do not open have no amounts.
-			return deposit{terms.Offer.Amount, terms.Request.Amount}
-		}
+		sealed = action.ReadSealed(b, d.Wallet, o.ID)
+	case o.Hidden():
+		summary = order.ReadSummary(b, o.ID, o.Maker, d.Wallet)
 	}
-	read := hidden.ReadSummary(b, o.ID, o.Maker, d.Wallet)
 	return func() deposit {
-		summary, err := read.Get()
-		if err != nil || !summary.HasInventory {
-			return shown
+		terms := ifRead(sealed).Own(o, key)
+		funds, _ := o.Deposit(terms.Offer.Amount, ifRead(summary).Inventory, key)
+		if o.Recurring != nil {
+			return deposit{funds[0].Amount, funds[1].Amount}
 		}
-		open := func(public *big.Int, encrypted coti.CT) *big.Int {
-			if public == nil {
-				public, _ = key.DecryptAmount(encrypted) // It is nil on an error.
-			}
-			return public
-		}
-		if o.Recurring == nil {
-			return deposit{offer: open(nil, summary.Remaining)}
-		}
-		return deposit{open(shown.offer, summary.Base), open(shown.request, summary.Quote)}
+		return deposit{funds[0].Amount, cmp.Or(o.RemainingRequest, terms.Request.Amount)}
 	}
+}
+
+// ifRead returns the zero value for a read that was not queued, or that failed.
+func ifRead[T any](result node.Result[T]) (none T) {
+	if result.Get != nil {
+		if value, err := result.Get(); err == nil {
+			return value
+		}
+	}
+	return none
 }
 
 func describeOrder(o *order.Order, held deposit, now time.Time) owner.OpenOrder {

@@ -4,25 +4,20 @@ import (
 	"context"
 	"errors"
 	"math/big"
-	"time"
 
 	"chainwhisper/runtime/action"
-	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/ledger"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
-	"chainwhisper/runtime/secret/hidden"
 	"chainwhisper/signer/api"
 )
 
 const (
 	oneOffRoute    = "one-off"
 	recurringRoute = "recurring"
-
-	// scanSlack is how many blocks before an order's creation the search for its fills may start.
-	scanSlack = 5_000
 )
 
 // ErrNoKey means that nothing can be decrypted or encrypted yet.
@@ -34,7 +29,7 @@ func (k *Keeper) Balances(ctx context.Context, client *node.Client, assets []*ma
 	results := make([]node.Result[*big.Int], len(assets))
 	_, err := client.Read(ctx, func(b *node.Batch) {
 		for i, asset := range assets {
-			results[i] = hidden.ReadBalance(b, asset, k.wallet.Address(), k.Key())
+			results[i] = ledger.ReadPrivateBalance(b, asset, k.wallet.Address(), k.Key())
 		}
 	})
 	if err != nil {
@@ -70,12 +65,12 @@ func (k *Keeper) Order(ctx context.Context, client *node.Client, q Query, known 
 	wallet := k.wallet.Address()
 	var o *order.Order
 	var sealed *action.Sealed
-	var summary hidden.Summary
+	var summary order.Summary
 	head, err := client.Read(ctx, func(b *node.Batch) {
 		order.Read(b, known.ID).Into(&o)
 		action.ReadSealed(b, wallet, known.ID).Into(&sealed)
 		if known.Hidden() {
-			hidden.ReadSummary(b, known.ID, known.Maker, wallet).Into(&summary)
+			order.ReadSummary(b, known.ID, known.Maker, wallet).Into(&summary)
 		}
 	})
 	if err != nil {
@@ -97,13 +92,14 @@ func (k *Keeper) Order(ctx context.Context, client *node.Client, q Query, known 
 	if err := k.addInventory(state, o, summary); err != nil {
 		return nil, undecryptable(err)
 	}
-	var logs []contract.Log
+	var receipts []order.Receipt
 	if state.ReceiptTotal = summary.Receipts.String(); summary.Receipts.Sign() > 0 {
-		if logs, err = k.fillLogs(ctx, client, head, o, q.FromBlock); err != nil {
-			return nil, err
+		if receipts, err = k.receipts(ctx, client, head, o, q.FromBlock); err != nil {
+			return nil, undecryptable(err)
 		}
 	}
-	return state, undecryptable(k.addFills(state, o, logs, q.ReceiptLimit))
+	k.addReceipts(state, o, receipts, q.ReceiptLimit)
+	return state, nil
 }
 
 // outline has the public part of an order's state.
@@ -142,49 +138,43 @@ func (k *Keeper) terms(o *order.Order, sealed *action.Sealed) (*api.Terms, error
 	return terms, nil
 }
 
-func (k *Keeper) addInventory(state *api.PrivateOrder, o *order.Order, summary hidden.Summary) error {
-	if !summary.HasInventory {
-		return nil
+func (k *Keeper) addInventory(state *api.PrivateOrder, o *order.Order, summary order.Summary) error {
+	targets := []*string{&state.RemainingOffer}
+	if o.Recurring != nil {
+		targets = []*string{&state.BaseInventory, &state.QuoteInventory}
 	}
-	open := func(target *string, asset *manifest.Asset, value coti.CT) error {
-		if !asset.IsPrivate() {
-			return nil
+	deposit, err := o.Deposit(nil, summary.Inventory, k.Key())
+	for i, funds := range deposit {
+		if funds.Confidential && funds.Amount != nil {
+			*targets[i] = funds.Amount.String()
 		}
-		units, err := k.Key().DecryptAmount(value)
-		*target = units.String()
-		return err
 	}
-	if o.Recurring == nil {
-		return open(&state.RemainingOffer, o.Offer, summary.Remaining)
-	}
-	return errors.Join(open(&state.BaseInventory, o.Offer, summary.Base), open(&state.QuoteInventory, o.Request, summary.Quote))
+	return err
 }
 
-func (k *Keeper) fillLogs(ctx context.Context, client *node.Client, head node.Head, o *order.Order, from uint64) ([]contract.Log, error) {
+func (k *Keeper) receipts(ctx context.Context, client *node.Client, head node.Head, o *order.Order, from uint64) ([]order.Receipt, error) {
 	if from > head.Number {
 		return nil, nil
 	}
-	created, err := client.BlockBefore(ctx, head, time.Unix(int64(o.CreatedAt), 0), scanSlack)
+	created, err := order.BlockBefore(ctx, client, head, o)
 	if err != nil {
 		return nil, err
 	}
-	return client.ScanLogs(ctx, hidden.FillFilter(o.ID, k.wallet.Address(), max(from, created), head.Number))
+	logs, err := client.ScanLogs(ctx, order.ReceiptFilter(o.ID, k.wallet.Address(), max(from, created), head.Number))
+	if err != nil {
+		return nil, err
+	}
+	return order.Receipts(logs, o.ID, k.wallet.Address(), k.Key())
 }
 
-// addFills lists the newest receipts, oldest first, and sums all of them.
-func (k *Keeper) addFills(state *api.PrivateOrder, o *order.Order, logs []contract.Log, limit int) error {
+// addReceipts lists the newest receipts, oldest first, and sums all of them.
+func (k *Keeper) addReceipts(state *api.PrivateOrder, o *order.Order, receipts []order.Receipt, limit int) {
 	isMaker := o.Maker == k.wallet.Address()
 	offered, requested := new(big.Int), new(big.Int)
-	for _, log := range logs {
-		fills, err := hidden.Fills(k.Key(), o.ID, k.wallet.Address(), []contract.Log{log})
-		if err != nil {
-			return err
-		}
-		for _, fill := range fills {
-			offered.Add(offered, fill.Base)
-			requested.Add(requested, fill.Quote)
-			state.Receipts = append(state.Receipts, receiptOf(fill, log, o, isMaker))
-		}
+	for _, receipt := range receipts {
+		offered.Add(offered, receipt.Offer)
+		requested.Add(requested, receipt.Request)
+		state.Receipts = append(state.Receipts, receiptOf(receipt, o, isMaker))
 	}
 	if o.Recurring == nil {
 		state.FilledOffer, state.FilledRequest = offered.String(), requested.String()
@@ -195,24 +185,23 @@ func (k *Keeper) addFills(state *api.PrivateOrder, o *order.Order, logs []contra
 	if extra := len(state.Receipts) - limit; extra > 0 {
 		state.Receipts, state.ReceiptsTruncated = state.Receipts[extra:], true
 	}
-	return nil
 }
 
-func receiptOf(fill hidden.Fill, log contract.Log, o *order.Order, isMaker bool) api.FillReceipt {
-	r := api.FillReceipt{FillIndex: fill.Index.String(), Filler: fill.Filler, TransactionHash: log.TxHash, BlockNumber: uint64(log.BlockNumber)}
+func receiptOf(fill order.Receipt, o *order.Order, isMaker bool) api.FillReceipt {
+	r := api.FillReceipt{FillIndex: fill.Index.String(), Filler: fill.Filler, TransactionHash: fill.Log.TxHash, BlockNumber: uint64(fill.Log.BlockNumber)}
 	if o.Recurring == nil {
-		r.Offer, r.Request = fill.Base.String(), fill.Quote.String()
+		r.Offer, r.Request = fill.Offer.String(), fill.Request.String()
 		if isMaker {
-			r.RemainingOffer = fill.RemainingBase.String()
+			r.RemainingOffer = fill.RemainingOffer.String()
 		}
 		return r
 	}
-	r.Side, r.Base, r.Quote = order.Buy, fill.Base.String(), fill.Quote.String()
-	if fill.MakerSells {
-		r.Side = order.Sell
+	r.Side, r.Base, r.Quote = order.Sell, fill.Offer.String(), fill.Request.String()
+	if fill.MakerBuys {
+		r.Side = order.Buy
 	}
 	if isMaker {
-		r.RemainingBase, r.RemainingQuote = fill.RemainingBase.String(), fill.RemainingQuote.String()
+		r.RemainingBase, r.RemainingQuote = fill.RemainingOffer.String(), fill.RemainingRequest.String()
 	}
 	return r
 }

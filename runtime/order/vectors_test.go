@@ -1,4 +1,4 @@
-package hidden_test
+package order_test
 
 import (
 	"bytes"
@@ -13,13 +13,13 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/rpc"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/internal/testkit/vectors"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
-	"chainwhisper/runtime/secret/hidden"
 )
 
 type vector struct {
@@ -62,22 +62,18 @@ func (v vector) Call(call node.Message, _ string) (hexutil.Bytes, error) {
 
 func (v vector) id() order.ID { return order.NewID(manifest.Key(v.Escrow+"Escrow"), v.LocalID.Int) }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (v vector) summary(t *testing.T) state {
 	service := rpc.NewServer()
-	check(t, service.RegisterName("eth", v))
+	if err := service.RegisterName("eth", v); err != nil {
+		t.Fatal(err)
+	}
 	server := httptest.NewServer(service)
 	defer server.Close()
-	client, err := node.Dial(server.URL)
-	check(t, err)
-	var summary hidden.Summary
-	check(t, client.Ask(t.Context(), func(b *node.Batch) { hidden.ReadSummary(b, v.id(), v.Maker, v.Wallet).Into(&summary) }))
+	client := check.Must(node.Dial(server.URL))
+	var summary order.Summary
+	if err := client.Ask(t.Context(), func(b *node.Batch) { order.ReadSummary(b, v.id(), v.Maker, v.Wallet).Into(&summary) }); err != nil {
+		t.Fatal(err)
+	}
 
 	got := state{Role: "maker", PrivateFillReceiptTotal: summary.Receipts.Int64()}
 	open := func(asset *manifest.Asset, ciphertext coti.CT) string {
@@ -91,12 +87,12 @@ func (v vector) summary(t *testing.T) state {
 		return amount.String()
 	}
 	switch {
-	case !summary.HasInventory:
+	case summary.Inventory == nil:
 		got.Role = "participant"
 	case v.Escrow == "private":
-		got.RemainingOfferAmountAtomic = open(v.Assets[0], summary.Remaining)
+		got.RemainingOfferAmountAtomic = open(v.Assets[0], summary.Inventory[0])
 	default:
-		got.PrivateBaseInventoryAtomic, got.PrivateQuoteInventoryAtomic = open(v.Assets[0], summary.Base), open(v.Assets[1], summary.Quote)
+		got.PrivateBaseInventoryAtomic, got.PrivateQuoteInventoryAtomic = open(v.Assets[0], summary.Inventory[0]), open(v.Assets[1], summary.Inventory[1])
 	}
 	if got.Error != "" {
 		return state{Error: got.Error}
@@ -104,22 +100,24 @@ func (v vector) summary(t *testing.T) state {
 	return got
 }
 
-func (v vector) receipt(fill hidden.Fill) receipt {
+func (v vector) receipt(fill order.Receipt) receipt {
 	r := receipt{FillIndex: fill.Index.Int64(), Filler: fill.Filler}
 	if v.Escrow == "private" {
-		r.OfferAmountAtomic, r.RequestAmountAtomic, r.RemainingOfferAmountAtomic = fill.Base.String(), fill.Quote.String(), fill.RemainingBase.String()
+		r.OfferAmountAtomic, r.RequestAmountAtomic, r.RemainingOfferAmountAtomic = fill.Offer.String(), fill.Request.String(), fill.RemainingOffer.String()
 		return r
 	}
-	r.Side = map[bool]string{false: "buy", true: "sell"}[fill.MakerSells]
-	r.BaseAmountAtomic, r.QuoteAmountAtomic = fill.Base.String(), fill.Quote.String()
-	r.RemainingBaseInventoryAtomic, r.RemainingQuoteInventoryAtomic = fill.RemainingBase.String(), fill.RemainingQuote.String()
+	if r.Side = "sell"; fill.MakerBuys {
+		r.Side = "buy"
+	}
+	r.BaseAmountAtomic, r.QuoteAmountAtomic = fill.Offer.String(), fill.Request.String()
+	r.RemainingBaseInventoryAtomic, r.RemainingQuoteInventoryAtomic = fill.RemainingOffer.String(), fill.RemainingRequest.String()
 	return r
 }
 
 func TestHiddenStateVectors(t *testing.T) {
 	for _, v := range vectors.Group[[]vector](t, vectors.OrderSecrets, "hiddenState") {
 		t.Run(v.Name, func(t *testing.T) {
-			filter := hidden.FillFilter(v.id(), v.Wallet, 0, 1)
+			filter := order.ReceiptFilter(v.id(), v.Wallet, 0, 1)
 			for i, topic := range v.LogFilterTopics {
 				if topic != nil && filter.Topics[i][0] != *topic {
 					t.Errorf("topic %d is %s", i, filter.Topics[i])
@@ -129,19 +127,20 @@ func TestHiddenStateVectors(t *testing.T) {
 				v.Logs[i].Address = v.SummaryCall.To
 			}
 			got := v.summary(t)
-			fills, err := hidden.Fills(v.AesKey.Key, v.id(), v.Wallet, v.Logs)
-			check(t, err)
+			fills := check.Must(order.Receipts(v.Logs, v.id(), v.Wallet, v.AesKey.Key))
 			for _, fill := range fills {
 				got.Receipts = append(got.Receipts, v.receipt(fill))
 			}
 			var want state
-			check(t, json.Unmarshal(v.Expected, &want))
+			if err := json.Unmarshal(v.Expected, &want); err != nil {
+				t.Fatal(err)
+			}
 			if fmt.Sprintf("%+v", got) != fmt.Sprintf("%+v", want) {
 				t.Errorf("got  %+v\nwant %+v", got, want)
 			}
 
-			otherWallet, _ := hidden.Fills(v.AesKey.Key, v.id(), common.Address{9}, v.Logs)
-			otherOrder, _ := hidden.Fills(v.AesKey.Key, order.NewID(v.id().Escrow, big.NewInt(99999)), v.Wallet, v.Logs)
+			otherWallet, _ := order.Receipts(v.Logs, v.id(), common.Address{9}, v.AesKey.Key)
+			otherOrder, _ := order.Receipts(v.Logs, order.NewID(v.id().Escrow, big.NewInt(99999)), v.Wallet, v.AesKey.Key)
 			if len(otherWallet)+len(otherOrder) > 0 {
 				t.Error("took the receipts of another wallet or order")
 			}

@@ -1,42 +1,40 @@
-package action
+package contract
 
 import (
 	"bytes"
 	"errors"
 	"reflect"
-
-	"chainwhisper/runtime/contract"
 )
 
-// arguments is a call or an event, read back by the ABI's own names.
-type arguments struct {
-	// method is go-ethereum's name, which tells overloads apart.
-	method string
+// Call is calldata, read back by the ABI's own names.
+type Call struct {
+	// Method is go-ethereum's name, which tells overloads apart.
+	Method string
 	args   map[string]any
 }
 
-// decodeCall accepts only the canonical encoding, so that the contract reads what we read.
-func decodeCall(i *contract.Interface, data []byte) (arguments, error) {
+// DecodeCall accepts only the canonical encoding, so that the contract reads what we read.
+func (i *Interface) DecodeCall(data []byte) (Call, error) {
 	method, err := i.ABI().MethodById(data)
 	if err != nil {
-		return arguments{}, err
+		return Call{}, err
 	}
 	values, err := method.Inputs.Unpack(data[4:])
 	if err != nil {
-		return arguments{}, err
+		return Call{}, err
 	}
 	if again, err := method.Inputs.Pack(values...); err != nil || !bytes.Equal(again, data[4:]) {
-		return arguments{}, errors.New("the calldata is not canonical")
+		return Call{}, errors.New("the calldata is not canonical")
 	}
-	call := arguments{method.Name, map[string]any{}}
+	call := Call{method.Name, map[string]any{}}
 	for n, input := range method.Inputs {
 		call.args[input.Name] = values[n]
 	}
 	return call, nil
 }
 
-// argument returns a call's argument as T, if it has one of that name and shape.
-func argument[T any](call arguments, name string) (T, bool) {
+// Argument returns a call's argument as T, if it has one of that name and shape.
+func Argument[T any](call Call, name string) (T, bool) {
 	var value T
 	given, ok := call.args[name]
 	ok = ok && assign(reflect.ValueOf(&value).Elem(), reflect.ValueOf(given))
