@@ -72,6 +72,11 @@ type Trade struct {
 	Standing bool `json:"standing,omitempty"`
 }
 
+// Rate returns the price of what is sold, in what is bought.
+func (t Trade) Rate() order.Rate {
+	return order.NewRate(t.Sell.Asset, t.Sell.Amount, t.Buy.Asset, t.Buy.Amount)
+}
+
 // Term is one more thing that affects the outcome, in our own words and without confidential amounts.
 type Term struct {
 	Label string `json:"label"`
@@ -164,6 +169,11 @@ type Outcome struct {
 func (o Outcome) Split(e Effects) (bought, returned []Leg) {
 	n := max(0, len(o.Received)-len(e.Returns))
 	return o.Received[:n:n], o.Received[n:]
+}
+
+// OnTrust reports whether only the other party's word stands behind what the wallet receives.
+func (e Effects) OnTrust() bool {
+	return e.Unenforced || slices.ContainsFunc(e.Trades, func(t Trade) bool { return t.Buy.Unverified })
 }
 
 // OnlyExits reports whether every part is an exit.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/secret"
@@ -179,7 +178,7 @@ func describeSides(o *order.Order) string {
 		if !isPositive(t.BaseAmount) {
 			return "no price"
 		}
-		return amount.Glance(new(big.Rat).Quo(o.Request.Whole(t.QuoteAmount), o.Offer.Whole(t.BaseAmount)))
+		return t.Rate(o.Offer, o.Request).Glance()
 	}
 	return fmt.Sprintf("Buy at %s, sell at %s %s per %s", price(o.Recurring.Buy), price(o.Recurring.Sell), o.Request, o.Offer)
 }

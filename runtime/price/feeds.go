@@ -52,7 +52,7 @@ func (s *Source) carbonRequests(base string) []*request {
 }
 
 func (s *Source) carbonRate(ctx context.Context, url string, asset *manifest.Asset) ([]Quote, error) {
-	// The rate has no date, so it counts from the moment of asking.
+	// The rate has no date, so it counts from the time of asking.
 	asked := s.now()
 	var answer struct {
 		Data *struct{ USD json.Number }

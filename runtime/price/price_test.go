@@ -18,6 +18,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/rpc"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/fault"
@@ -26,13 +27,6 @@ import (
 )
 
 var asset = manifest.MustAsset
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // world is the three venues and a clock. Tests change it only while no request is under way.
 type world struct {
@@ -77,7 +71,7 @@ func newWorld(t *testing.T) *world {
 	if err := service.RegisterName("eth", w); err != nil {
 		t.Fatal(err)
 	}
-	w.client = must(node.Dial(serve(Oracle, service.ServeHTTP)))
+	w.client = check.Must(node.Dial(serve(Oracle, service.ServeHTTP)))
 	feeds := Feeds{serve(Carbon, w.serveCarbon), serve(Hyperliquid, w.serveBook)}
 	w.source = New(manifest.Sandbox(), w.client, feeds, func() time.Time { return w.now })
 	w.source.patience = time.Minute // so that a busy machine does not look like a slow feed
@@ -108,11 +102,11 @@ func (w *world) serveBook(out http.ResponseWriter, r *http.Request) {
 // Call serves eth_call as the oracle.
 func (w *world) Call(call node.Message, _ string) (hexutil.Bytes, error) {
 	method := contract.Oracle.ABI().Methods["getPriceWithMeta"]
-	rate, known := w.oracle[must(method.Inputs.Unpack(call.Data[4:]))[0].(string)]
+	rate, known := w.oracle[check.Must(method.Inputs.Unpack(call.Data[4:]))[0].(string)]
 	if !known || call.To != manifest.Sandbox().Oracle {
 		return nil, errors.New("execution reverted")
 	}
-	return method.Outputs.Pack(must(amount.Parse(rate, 18)), big.NewInt(w.now.Add(-w.oracleAge).Unix()), big.NewInt(w.now.Unix()))
+	return method.Outputs.Pack(check.Must(amount.Parse(rate, 18)), big.NewInt(w.now.Add(-w.oracleAge).Unix()), big.NewInt(w.now.Unix()))
 }
 
 func (w *world) counts() string {
@@ -191,7 +185,7 @@ func TestVenuesAndDates(t *testing.T) {
 	if want := "3000.1 hyperliquid -1s 59s, 3010 carbon 0s 1m0s, 3000 oracle bound -20m0s 1m0s"; strings.Join(got, ", ") != want {
 		t.Errorf("venues: %q", got)
 	}
-	must(snapshot.USD(asset("WISP"))).Value.SetInt64(7)
+	check.Must(snapshot.USD(asset("WISP"))).Value.SetInt64(7)
 	if got := describe(w.source.Snapshot(t.Context()).USD(asset("WISP"))); got != "0.02 carbon" {
 		t.Errorf("a caller changed the cache: %s", got)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/order"
 )
 
 // tolerancePercent is how far a market's price may lie from the oracle's.
@@ -63,7 +64,7 @@ type Price struct {
 	BoundOnly bool
 }
 
-// Snapshot is the quotes that were good at one moment. It does not change, so
+// Snapshot is the quotes that were good at one time. It does not change, so
 // take a new one after waiting for the owner. A nil Snapshot has no prices.
 type Snapshot struct {
 	At       time.Time
@@ -115,6 +116,18 @@ func (s *Snapshot) Reference(base, quote *manifest.Asset) (Price, error) {
 		return Price{}, disagreement(base.Symbol+"/"+quote.Symbol, reference.Venue)
 	}
 	return reference, nil
+}
+
+// Compare sets a trade's rate beside the reference price, which it returns with the shortfall of
+// whoever sells the rate's base. The error is coded and says why there is no comparison.
+func (s *Snapshot) Compare(rate order.Rate) (reference Price, shortfall *big.Rat, err error) {
+	if !rate.Known() {
+		return Price{}, nil, fault.New(fault.Unsupported, "the price is not known before signing")
+	}
+	if reference, err = s.Reference(rate.Base, rate.Quote); err != nil {
+		return Price{}, nil, err
+	}
+	return reference, rate.Shortfall(reference.Value), nil
 }
 
 // WithoutOracle returns the markets' quotes alone, unchecked. They are fit only to stop trading, never to allow it.

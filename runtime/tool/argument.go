@@ -1,7 +1,7 @@
 package tool
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"reflect"
 	"strings"
@@ -87,14 +87,7 @@ func (v Value) asset() (*manifest.Asset, error) {
 	if err := v.Into(&parts); err != nil {
 		return nil, err
 	}
-	name := parts.Address
-	if name == "" {
-		name = parts.Symbol
-	}
-	if name == "" {
-		name = parts.Kind
-	}
-	asset, err := manifest.ResolveAsset(v.Path, name)
+	asset, err := manifest.ResolveAsset(v.Path, cmp.Or(parts.Address, parts.Symbol, parts.Kind))
 	if err != nil {
 		return nil, err
 	}
@@ -111,29 +104,14 @@ func (v Value) asset() (*manifest.Asset, error) {
 
 // Nullable is a field for which an explicit null differs from absence.
 type Nullable[T any] struct {
-	// Given is true for a value and for null.
-	Given, Null bool
-	Value       T
+	Null  bool
+	Value T
 }
 
 // ArgumentSchema implements Argument.
 func (*Nullable[T]) ArgumentSchema() Schema { return inputSchema(reflect.TypeFor[T]()) }
 
 // ReadArgument implements Argument.
-func (n *Nullable[T]) ReadArgument(v Value) error {
-	n.Given = true
-	return v.Into(&n.Value)
-}
+func (n *Nullable[T]) ReadArgument(v Value) error { return v.Into(&n.Value) }
 
-func (n *Nullable[T]) setNull() { n.Given, n.Null = true, true }
-
-// IsZero lets the omitzero option leave out a field that was not given.
-func (n Nullable[T]) IsZero() bool { return !n.Given }
-
-// MarshalJSON writes the value, or null.
-func (n Nullable[T]) MarshalJSON() ([]byte, error) {
-	if n.Null || !n.Given {
-		return []byte("null"), nil
-	}
-	return json.Marshal(n.Value)
-}
+func (n *Nullable[T]) setNull() { n.Null = true }

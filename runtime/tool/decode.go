@@ -26,6 +26,7 @@ type Argument interface {
 }
 
 // Decode reads a JSON object into the struct that target points to, by the package's rules.
+// Its errors are invalid_input faults that name the field.
 func Decode(arguments json.RawMessage, target any) error {
 	root := Value{containers: new(int), data: object{}}
 	if len(arguments) > maxArgumentBytes {

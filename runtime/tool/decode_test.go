@@ -72,7 +72,7 @@ func TestQuirksReadLikeTheCleanForm(t *testing.T) {
 
 func TestNullCanDifferFromAbsence(t *testing.T) {
 	for text, want := range map[string]Nullable[string]{
-		`{}`: {}, `{"expiresAt":null}`: {Given: true, Null: true}, `{"expiresAt":"x"}`: {Given: true, Value: "x"},
+		`{}`: {}, `{"expiresAt":null}`: {Null: true}, `{"expiresAt":"x"}`: {Value: "x"},
 	} {
 		if got := decoded(t, `{"order":"o","changes":`+text+`}`).Changes.ExpiresAt; got != want {
 			t.Errorf("%s gave %+v", text, got)

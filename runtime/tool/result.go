@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"slices"
 
 	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/secret/leak"
 )
 
 // Shape is the wrapping of a tool's results.
@@ -238,4 +240,37 @@ func fillLists(v reflect.Value) {
 		}
 		v.Set(inner)
 	}
+}
+
+// leaks is the output guard: the last check on a decoded result before an agent sees it.
+// A result that fails it is withheld whole, so a handler that passes on what others wrote
+// should test each piece with leak.InText and withhold only that.
+func leaks(value any) bool {
+	switch value := value.(type) {
+	case string:
+		return leak.InText(value)
+	case []any:
+		return slices.ContainsFunc(value, leaks)
+	case map[string]any:
+		for name, field := range value {
+			if leak.IsCredentialName(name) && holdsData(field) || leak.InText(name) || leaks(field) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func holdsData(value any) bool {
+	switch value := value.(type) {
+	case nil, bool:
+		return false
+	case string:
+		return value != ""
+	case []any:
+		return len(value) > 0
+	case map[string]any:
+		return len(value) > 0
+	}
+	return true
 }

@@ -131,9 +131,7 @@ func (t Tool) OutputSchema() (json.RawMessage, error) {
 }
 
 func outlineFields(t reflect.Type) map[string]outline {
-	for t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
+	t = pointee(t)
 	fields := map[string]outline{}
 	if t.Kind() != reflect.Struct || marshalsItself(t) {
 		return fields
@@ -151,9 +149,7 @@ func outlineFields(t reflect.Type) map[string]outline {
 
 func outlineOf(t reflect.Type) outline {
 	nullable := t.Kind() == reflect.Pointer || t.Kind() == reflect.Map
-	for t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
+	t = pointee(t)
 	name := jsonType(t)
 	switch reflect.New(t).Interface().(type) {
 	case json.Marshaler:
@@ -176,10 +172,7 @@ func outlineOf(t reflect.Type) outline {
 }
 
 func marshalsItself(t reflect.Type) bool {
-	for t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	t = reflect.PointerTo(t)
+	t = reflect.PointerTo(pointee(t))
 	return t.Implements(reflect.TypeFor[json.Marshaler]()) || t.Implements(reflect.TypeFor[encoding.TextMarshaler]())
 }
 
@@ -199,4 +192,11 @@ func jsonType(t reflect.Type) string {
 		return "object"
 	}
 	return ""
+}
+
+func pointee(t reflect.Type) reflect.Type {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return t
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/secret/leak"
 	"chainwhisper/runtime/version"
 )
 
@@ -159,7 +160,7 @@ func (p Prompt) handle(_ context.Context, request mcp.GetPromptRequest) (*mcp.Ge
 	if argument == "" || len(argument) > maxPromptArgument {
 		return nil, fault.Invalid(p.Argument, "%s is required, in at most %d bytes", p.Argument, maxPromptArgument)
 	}
-	if sensitive(argument) {
+	if leak.InText(argument) {
 		return nil, fault.Invalid(p.Argument, "%s holds a secret; enter secrets only in the ChainWhisper app", p.Argument)
 	}
 	message := mcp.NewPromptMessage(mcp.RoleUser, mcp.NewTextContent(p.Text(argument)))

@@ -60,18 +60,11 @@ type Tool struct {
 	run               func(context.Context, json.RawMessage) (Result, error)
 }
 
-// Decode reads a call's arguments. Its errors are invalid_input faults that name the field.
-func (d Def[A, R]) Decode(arguments json.RawMessage) (A, error) {
-	var args A
-	err := Decode(arguments, &args)
-	return args, err
-}
-
 // Handle binds the definition to its code. An error becomes a refusal: see Shape.Refuse.
 func (d Def[A, R]) Handle(handler func(context.Context, A) (R, error)) Tool {
 	return d.bind(func(ctx context.Context, arguments json.RawMessage) (Result, error) {
-		args, err := d.Decode(arguments)
-		if err != nil {
+		var args A
+		if err := Decode(arguments, &args); err != nil {
 			return Result{}, err
 		}
 		value, err := handler(ctx, args)
@@ -88,7 +81,7 @@ type Relay func(ctx context.Context, name string, arguments json.RawMessage) (Re
 // Relay binds the definition to another program. Bad arguments are refused without troubling it.
 func (d Def[A, R]) Relay(relay Relay) Tool {
 	return d.bind(func(ctx context.Context, arguments json.RawMessage) (Result, error) {
-		if _, err := d.Decode(arguments); err != nil {
+		if err := Decode(arguments, new(A)); err != nil {
 			return Result{}, err
 		}
 		return relay(ctx, d.Name, arguments)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"chainwhisper/runtime/fault"
@@ -83,7 +84,7 @@ func shown(name string) string {
 			return "(name withheld)"
 		}
 	}
-	if name == "" || len(name) > maxShownLength || digits > 6 || sensitive(name) {
+	if name == "" || len(name) > maxShownLength || digits > 6 || leak.InText(name) {
 		return "(name withheld)"
 	}
 	return name
@@ -230,4 +231,9 @@ func (v Value) plain() any {
 		return fields
 	}
 	return v.data
+}
+
+// rawCallName reports the names by which an agent might try to dictate a transaction.
+func rawCallName(name string) bool {
+	return slices.Contains([]string{"abi", "calldata", "spender", "selector", "rawtransaction"}, leak.Squash(name))
 }

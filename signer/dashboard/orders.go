@@ -9,13 +9,11 @@ import (
 	"time"
 
 	"chainwhisper/runtime/action"
-	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/ledger"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
-	"chainwhisper/runtime/price"
 	"chainwhisper/signer/owner"
 )
 
@@ -78,13 +76,9 @@ func describeOrder(o *order.Order, held deposit, now time.Time) owner.OpenOrder 
 		return shown
 	}
 	shown.Summary = fmt.Sprintf("Sell %s for %s", glance(o.Offer, held.offer), glance(o.Request, held.request))
-	base := action.Leg{Asset: o.Offer, Amount: cmp.Or(o.OfferAmount, held.offer)}
-	quote := action.Leg{Asset: o.Request, Amount: cmp.Or(o.RequestAmount, held.request)}
-	if base.Asset.IsMoneyFor(quote.Asset) {
-		base, quote = quote, base
-	}
-	if unitPrice := price.Rate(base.Asset, base.Amount, quote.Asset, quote.Amount); unitPrice != nil {
-		details = append(details, fmt.Sprintf("%s %s per %s", amount.Glance(unitPrice), quote.Asset, base.Asset))
+	unitPrice := order.NewRate(o.Offer, cmp.Or(o.OfferAmount, held.offer), o.Request, cmp.Or(o.RequestAmount, held.request)).Usual()
+	if unitPrice.Known() {
+		details = append(details, unitPrice.Glance()+" "+unitPrice.Unit())
 	}
 	shown.Detail = strings.Join(append(details, expiry(o, now)), ", ")
 	return shown
@@ -116,8 +110,8 @@ func expiry(o *order.Order, now time.Time) string {
 }
 
 func rate(o *order.Order, offer, request *big.Int) string {
-	if value := price.Rate(o.Offer, offer, o.Request, request); value != nil {
-		return amount.Glance(value)
+	if r := order.NewRate(o.Offer, offer, o.Request, request); r.Known() {
+		return r.Glance()
 	}
 	return ""
 }

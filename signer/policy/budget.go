@@ -106,13 +106,13 @@ func (d *decision) checkBounded(pair Pair) error {
 }
 
 func (d *decision) checkPrice(t action.Trade) error {
-	pair, rate := pairOf(t), rateOf(t)
+	pair, rate := pairOf(t), t.Rate().Value()
 	if band, ok := d.terms.band(pair); ok {
 		if rate.Cmp(band.Min) < 0 {
-			return d.outOfBand(pair, rate, "at least", band.Min)
+			return d.outOfBand(pair, rate, band.Min)
 		}
 		if band.Max != nil && rate.Cmp(band.Max) > 0 {
-			return d.outOfBand(pair, rate, "at most", band.Max)
+			return d.outOfBand(pair, rate, band.Max)
 		}
 	}
 	l := worstPrice.limit()
@@ -130,13 +130,16 @@ func (d *decision) checkPrice(t action.Trade) error {
 }
 
 // outOfBand words a price the way that its market is quoted.
-func (d *decision) outOfBand(pair Pair, rate *big.Rat, side string, bound *big.Rat) error {
-	unit := " " + pair.Buy.Symbol + " per " + pair.Sell.Symbol
-	if d.terms.Scope.isBuying(pair) && rate.Sign() > 0 {
-		rate, bound, unit = d.terms.quoted(pair, rate), d.terms.quoted(pair, bound), " "+d.terms.priceUnit(pair)
-		side = map[string]string{"at least": "at most", "at most": "at least"}[side]
+func (d *decision) outOfBand(pair Pair, rate, bound *big.Rat) error {
+	given := d.terms.quoted(pair, rate)
+	if !given.Known() { // A gift has a price only one way up.
+		given = pair.at(rate)
 	}
-	asked, allowed := amount.Price(rate)+unit, side+" "+amount.Price(bound)+unit
+	edge, side := pair.at(bound).Per(given.Base), "at least "
+	if given.Value().Cmp(edge.Value()) > 0 {
+		side = "at most "
+	}
+	asked, allowed := given.Exact()+" "+given.Unit(), side+edge.Exact()+" "+edge.Unit()
 	denial := d.policy.deny(PriceOutOfRange, "the price %s is outside the band for selling %s: %s", asked, pair, allowed)
 	denial.Limit, denial.Asked, denial.Left = "priceBand", asked, allowed
 	return denial

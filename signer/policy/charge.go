@@ -93,9 +93,9 @@ func (d *decision) measureLoss() (unknown error) {
 		if isExit(part) {
 			continue
 		}
-		held, err := d.position(part.Effects)
-		d.positions[i], unknown = held, cmp.Or(unknown, err)
-		d.charge.add(dailyLoss.limit(), held.Counted)
+		standing, err := d.position(part.Effects)
+		d.positions[i], unknown = standing, cmp.Or(unknown, err)
+		d.charge.add(dailyLoss.limit(), standing.Counted)
 	}
 	worth, priced := d.market.worth(manifest.COTI(), fees)
 	if !priced {
@@ -116,8 +116,8 @@ func (d *decision) position(e action.Effects) (position, error) {
 		if t.Exposure.Amount == nil {
 			p.Unsized, t.Exposure.Amount = true, big.NewInt(1)
 		}
-		if d.hasSecretRate(t) || isUnenforced(e) {
-			t = d.terms.atWorstRate(d.market, t, isUnenforced(e))
+		if d.hasSecretRate(t) || e.OnTrust() {
+			t = d.terms.atWorstRate(d.market, t, e.OnTrust())
 		}
 		p.Trades = append(p.Trades, t)
 	}

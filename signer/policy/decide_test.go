@@ -11,6 +11,7 @@ import (
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/portal"
 	"chainwhisper/runtime/price"
 	"chainwhisper/runtime/tool"
 	"chainwhisper/signer/store"
@@ -60,7 +61,7 @@ func TestVerdicts(t *testing.T) {
 		{"one atom, named", long(), with(fair(), oneAtom), ""},
 		{"one atom, named under full", `{"mode":"full",` + naming, with(fair(), oneAtom), ""},
 		{"one atom counts as all lost", `{"pairs":["COTI/USDC.e"],"dailyLoss":"99",` + naming, with(fair(), oneAtom), DailyLossExceeded},
-		{"route", long(), with(shield("1"), func(e *effects) { e.Route.Direction = toPublic }), BridgeNotAllowed},
+		{"route", long(), with(shield("1"), func(e *effects) { e.Route.Direction = portal.Unshield }), BridgeNotAllowed},
 		{"crossed", full, with(quote("1000 COTI", "50 USDC.e", "0.051", "0.049"), func(e *effects) { e.Crossed = true }), PricesCrossed},
 		{"never expires", standard, with(offer("1000 COTI", "50 USDC.e"), func(e *effects) { e.ExpiresAt = 0 }), OutlivesPolicy},
 		{"expires with the policy", standard, with(offer("1000 COTI", "50 USDC.e"), func(e *effects) { e.ExpiresAt += 7 * 3600 }), ""},

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"errors"
+	"fmt"
 	"math/big"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/order"
 	"chainwhisper/signer/owner"
 )
 
@@ -85,7 +87,10 @@ func (d Draft) Revise(values owner.Values) (Draft, error) {
 			continue
 		}
 		if err := next.edit(field.Name, text); err != nil {
-			return Draft{}, fault.Invalid(field.Name, "%q %v", strings.TrimSpace(field.Label+" "+parenthesised(field.Unit)), err)
+			if field.Unit != "" {
+				field.Label += " (" + field.Unit + ")"
+			}
+			return Draft{}, fault.Invalid(field.Name, "%q %v", field.Label, err)
 		}
 	}
 	next.followConsent(d.terms.Private)
@@ -98,13 +103,6 @@ func (d Draft) Revise(values owner.Values) (Draft, error) {
 		return Draft{}, err
 	}
 	return next, nil
-}
-
-func parenthesised(text string) string {
-	if text == "" {
-		return ""
-	}
-	return "(" + text + ")"
 }
 
 // edit takes one field's text. Its errors are fit to follow the field's label.
@@ -172,37 +170,24 @@ func bandField(pair Pair, end string) string {
 	return end + "Price " + pair.Sell.Symbol + ">" + pair.Buy.Symbol
 }
 
-// quoted turns a pair's rate the way that its market is priced, or back. rate is positive.
-func (t Terms) quoted(pair Pair, rate *big.Rat) *big.Rat {
+// quoted returns a pair's rate the way up that the policy names its market.
+func (t Terms) quoted(pair Pair, value *big.Rat) order.Rate {
 	if t.Scope.isBuying(pair) {
-		return new(big.Rat).Inv(rate)
+		return pair.at(value).Per(pair.Buy)
 	}
-	return rate
-}
-
-// marketOf returns a pair's market as base for quote.
-func (t Terms) marketOf(pair Pair) Pair {
-	if t.Scope.isBuying(pair) {
-		return pair.reversed()
-	}
-	return pair
-}
-
-func (t Terms) priceUnit(pair Pair) string {
-	market := t.marketOf(pair)
-	return market.Buy.Symbol + " per " + market.Sell.Symbol
+	return pair.at(value)
 }
 
 func (t Terms) bandFields(band Band) []owner.Field {
-	base := t.marketOf(band.Pair).Sell.Symbol
-	worst, best := "Sell "+base+" at no less than", "Sell "+base+" at no more than"
+	worst, best := "Sell %s at no less than", "Sell %s at no more than"
 	if t.Scope.isBuying(band.Pair) {
-		worst, best = "Buy "+base+" at no more than", "Buy "+base+" at no less than"
+		worst, best = "Buy %s at no more than", "Buy %s at no less than"
 	}
-	field := func(end, label string, rate *big.Rat) owner.Field {
-		f := owner.Field{Name: bandField(band.Pair, end), Label: label, Unit: t.priceUnit(band.Pair)}
-		if rate.Sign() > 0 {
-			f.Value = priceText(t.quoted(band.Pair, rate))
+	field := func(end, label string, bound *big.Rat) owner.Field {
+		rate := t.quoted(band.Pair, bound)
+		f := owner.Field{Name: bandField(band.Pair, end), Label: fmt.Sprintf(label, rate.Base), Unit: rate.Unit()}
+		if bound.Sign() > 0 {
+			f.Value = priceText(rate.Value())
 		}
 		return f
 	}
@@ -218,7 +203,7 @@ func (t Terms) parseBound(pair Pair, text string) (*big.Rat, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.quoted(pair, value), nil
+	return t.quoted(pair, value).Value(), nil // Turning a price twice gives it back.
 }
 
 // priceText is exact: a decimal where there is one, and else a fraction.

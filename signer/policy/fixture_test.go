@@ -15,6 +15,7 @@ import (
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/portal"
 	"chainwhisper/runtime/price"
 	"chainwhisper/runtime/tool"
 	"chainwhisper/signer/owner"
@@ -272,7 +273,7 @@ func cancel(number int64) action.Part {
 
 func shield(coti string) action.Part {
 	return partOf(action.Effects{
-		Kind: action.PrivacyBridge, Route: &action.Route{Pair: "coti", Direction: toPrivate},
+		Kind: action.PrivacyBridge, Route: &action.Route{Pair: "coti", Direction: portal.Shield},
 		Spends: []action.Leg{leg(coti + " COTI")}, Receives: []action.Leg{leg(coti + " p.COTI")},
 	})
 }

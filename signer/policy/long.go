@@ -8,6 +8,7 @@ import (
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/portal"
 	"chainwhisper/signer/policy/proposal"
 )
 
@@ -72,8 +73,8 @@ func (r *resolution) readRoutes(s proposal.Scope) error {
 		switch {
 		case !known:
 			return invalid(field+".pair", "must be one of %v", r.bridgeNames())
-		case named.Direction != toPrivate && named.Direction != toPublic:
-			return invalid(field+".direction", "must be %s or %s", toPrivate, toPublic)
+		case named.Direction != portal.Shield && named.Direction != portal.Unshield:
+			return invalid(field+".direction", "must be %s or %s", portal.Shield, portal.Unshield)
 		case !r.Scope.hasAsset(bridge.Public) || !r.Scope.hasAsset(bridge.Private):
 			return invalid(field, "needs both %s and %s in allowedAssets", bridge.Public, bridge.Private)
 		case !slices.Contains(r.Scope.Routes, route):

@@ -34,15 +34,11 @@ func (m market) reference(pair Pair) (*big.Rat, bool) {
 }
 
 func (m market) shortfall(t action.Trade) (*big.Rat, bool) {
-	comparison, err := m.prices.Compare(t.Sell.Asset, t.Sell.Amount, t.Buy.Asset, t.Buy.Amount)
-	return comparison.Shortfall, err == nil && m.now.Before(comparison.Reference.ExpiresAt)
+	reference, shortfall, err := m.prices.Compare(t.Rate())
+	return shortfall, err == nil && m.now.Before(reference.ExpiresAt)
 }
 
 func pairOf(t action.Trade) Pair { return Pair{t.Sell.Asset, t.Buy.Asset} }
-
-func rateOf(t action.Trade) *big.Rat {
-	return price.Rate(t.Sell.Asset, t.Sell.Amount, t.Buy.Asset, t.Buy.Amount)
-}
 
 // proceeds returns what a size fetches at a trade's rate.
 func proceeds(t action.Trade, size *big.Int) *big.Int {

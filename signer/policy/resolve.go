@@ -303,3 +303,5 @@ func (r *resolution) allowAssets(assets ...*manifest.Asset) {
 func trades(kind action.Kind) bool {
 	return slices.Contains([]action.Kind{action.CreateTrade, action.CreateRecurring, action.Fill, action.Counter, action.Edit}, kind)
 }
+
+func makesOrder(kind action.Kind) bool { return trades(kind) && kind != action.Fill }

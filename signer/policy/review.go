@@ -27,7 +27,7 @@ func (d Draft) Content() owner.Content {
 	t, m := d.terms, market{d.context.Prices, d.context.Now}
 	c := owner.Content{
 		Title:    "Let an agent trade without asking you",
-		Findings: t.findings(m),
+		Findings: append(t.findings(m), d.largeShares()...),
 		Sections: []owner.Section{
 			{Heading: t.Summary(), Main: t.headline(m), Rows: t.scopeRows()},
 			{Heading: "Limits", Rows: t.limitRows()},
@@ -37,9 +37,6 @@ func (d Draft) Content() owner.Content {
 		Fields:    d.fields(),
 		Button:    "Activate policy",
 		Guarded:   true,
-	}
-	for _, text := range d.largeShares() {
-		c.Findings = append(c.Findings, owner.Finding{Grade: owner.Warning, Text: text})
 	}
 	if rows := t.priceRows(m); len(rows) > 0 {
 		c.Sections = slices.Insert(c.Sections, 1, owner.Section{Heading: "Prices", Rows: rows})
@@ -142,69 +139,65 @@ func (t Terms) priceRows(m market) []owner.Row {
 		if t.Scope.isBuying(pair) {
 			label, worst, best = "Buy "+pair.Buy.Symbol+" with "+pair.Sell.Symbol, best, worst
 		}
-		glance := func(rate *big.Rat) string { return amount.Glance(t.quoted(pair, rate)) }
+		glance := func(value *big.Rat) string {
+			rate := t.quoted(pair, value)
+			return rate.Glance() + " " + rate.Unit()
+		}
 		band, _ := t.band(pair)
 		var bounds []string
 		if t.hasFloor(pair) {
-			bounds = append(bounds, worst+glance(band.Min)+" "+t.priceUnit(pair))
+			bounds = append(bounds, worst+glance(band.Min))
 		}
 		if band.Max != nil {
-			bounds = append(bounds, best+glance(band.Max)+" "+t.priceUnit(pair))
+			bounds = append(bounds, best+glance(band.Max))
 		}
 		if bound := t.Limits[worstPrice.limit()]; bound != nil {
 			bounds = append(bounds, "never over "+inPercent.glance(bound)+" worse than the market")
 		}
 		beside := "There is no market price now"
 		if reference, ok := m.reference(pair); ok {
-			beside = "The market is " + glance(reference) + " " + t.priceUnit(pair)
+			beside = "The market is " + glance(reference)
 		}
 		return owner.Row{Label: label, Value: owner.Capitalised(strings.Join(bounds, ", ")) + ". " + beside + "."}
 	})
 }
 
-func (t Terms) findings(m market) []owner.Finding {
-	var findings []owner.Finding
-	add := func(grade owner.Grade, format string, args ...any) {
-		if grade > owner.Routine {
-			findings = append(findings, owner.Finding{Grade: grade, Text: fmt.Sprintf(format, args...)})
-		}
-	}
+func (t Terms) findings(m market) (findings review.Findings) {
 	if t.Full {
-		add(owner.Danger, "Full autonomy has no budget: the agent can trade everything in this wallet.")
+		findings.Add(owner.Danger, "Full autonomy has no budget: the agent can trade everything in this wallet.")
 	}
 	for _, pair := range t.Scope.Pairs {
 		reference, priced := m.reference(pair)
 		switch {
 		case !priced && t.hasFloor(pair):
-			add(owner.Warning, "There is no market price to set beside the band for selling %s. Check it yourself.", pair)
+			findings.Add(owner.Warning, "There is no market price to set beside the band for selling %s. Check it yourself.", pair)
 		case !priced:
-			add(owner.Warning, "There is no market price and no band for selling %s, so it is denied until there is one.", pair)
+			findings.Add(owner.Warning, "There is no market price and no band for selling %s, so it is denied until there is one.", pair)
 		case t.hasFloor(pair):
 			band, _ := t.band(pair)
-			shortfall := new(big.Rat).Quo(band.Min, reference)
-			shortfall.Sub(big.NewRat(1, 1), shortfall)
+			shortfall := pair.at(band.Min).Shortfall(reference)
 			if bound := t.Limits[worstPrice.limit()]; bound == nil {
-				add(review.PriceGrade(shortfall), "The band lets the agent sell %s %s worse than the market.", pair, amount.Percent(shortfall))
+				findings.Add(review.PriceGrade(shortfall), "The band lets the agent sell %s %s worse than the market.", pair, amount.Percent(shortfall))
 			} else if band.Min.Cmp(lowestRate(reference, bound)) < 0 {
-				add(review.PriceGrade(shortfall), "While the price feeds are down or disagree, only the band holds: it lets the agent sell %s %s worse than today's market.", pair, amount.Percent(shortfall))
+				findings.Add(review.PriceGrade(shortfall), "While the price feeds are down or disagree, only the band holds: it lets the agent sell %s %s worse than today's market.", pair, amount.Percent(shortfall))
 			}
 		}
 	}
 	if bound := t.Limits[worstPrice.limit()]; bound != nil && bound.Int64() > defaultWorstPrice {
-		add(owner.Danger, "A trade may be up to %s worse than the market.", inPercent.glance(bound))
+		findings.Add(owner.Danger, "A trade may be up to %s worse than the market.", inPercent.glance(bound))
 	}
 	if t.Loosened {
-		add(owner.Warning, "The agent asks for more than the %s preset allows. Read each limit.", owner.Capitalised(t.Preset))
+		findings.Add(owner.Warning, "The agent asks for more than the %s preset allows. Read each limit.", owner.Capitalised(t.Preset))
 	}
 	if len(t.Scope.Counterparties) > 0 {
-		add(owner.Warning, "The named addresses are trusted: with private terms, one of them can take a payment and return almost nothing.")
+		findings.Add(owner.Warning, "The named addresses are trusted: with private terms, one of them can take a payment and return almost nothing.")
 	}
 	if stop := t.Limits[dailyLoss.limit()]; stop != nil && stop.Sign() == 0 {
-		add(owner.Warning, "The daily stop is 0 USD, so the agent can only cancel or pause orders. Raise it to let it trade.")
+		findings.Add(owner.Warning, "The daily stop is 0 USD, so the agent can only cancel or pause orders. Raise it to let it trade.")
 	}
 	for _, asset := range t.Scope.Assets {
 		if t.Preset != "" && t.spendable(asset).Sign() == 0 {
-			add(owner.Warning, "The agent can spend no %s, not even what it buys. A preset counts what the wallet holds now, and private balances only with the private-amounts consent.", asset)
+			findings.Add(owner.Warning, "The agent can spend no %s, not even what it buys. A preset counts what the wallet holds now, and private balances only with the private-amounts consent.", asset)
 		}
 	}
 	return findings

@@ -117,18 +117,13 @@ func (p Policy) allowsType(kind order.Type) error {
 	return nil
 }
 
-// isUnenforced reports whether only the other party's word stands behind what we receive.
-func isUnenforced(e action.Effects) bool {
-	return e.Unenforced || slices.ContainsFunc(e.Trades, func(t action.Trade) bool { return t.Buy.Unverified })
-}
-
 func (d *decision) checkCounterparty(part action.Part) error {
 	e, scope := part.Effects, d.terms.Scope
 	party := manifest.Hex(e.Counterparty)
 	switch {
 	case scope.names(e.Counterparty), e.Kind == action.SendMessage:
 		return nil
-	case isUnenforced(e) && !isExit(part):
+	case e.OnTrust() && !isExit(part):
 		return d.policy.deny(CounterpartyNotAllowed, "the chain does not guarantee this payout, and the policy does not name its maker, %s", party)
 	case d.terms.Full, e.Kind == action.Fill && e.PublicOrder && scope.AnyPublicMaker:
 		return nil

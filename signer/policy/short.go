@@ -11,6 +11,7 @@ import (
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/portal"
 	"chainwhisper/signer/policy/proposal"
 )
 
@@ -29,12 +30,6 @@ var presets = [...]preset{
 
 // presetNetworkFee is 3 COTI: a reset, an approval and a call, each at the signer's own ceiling.
 const presetNetworkFee = 3e18
-
-// The directions of the Privacy Portal.
-const (
-	toPrivate = "public-to-private"
-	toPublic  = "private-to-public"
-)
 
 // readShort reads a preset and whatever overrides it.
 func (r *resolution) readShort(p proposal.Proposal) error {
@@ -87,7 +82,7 @@ func (r *resolution) readShortScope(p proposal.Proposal) (err error) {
 	}
 	for _, name := range bridges {
 		bridge, _ := r.context.Manifest.Bridge(name)
-		r.Scope.Routes = append(r.Scope.Routes, action.Route{Pair: name, Direction: toPrivate}, action.Route{Pair: name, Direction: toPublic})
+		r.Scope.Routes = append(r.Scope.Routes, action.Route{Pair: name, Direction: portal.Shield}, action.Route{Pair: name, Direction: portal.Unshield})
 		r.allowAssets(bridge.Public, bridge.Private)
 	}
 	r.Scope.OrderTypes = order.Types
@@ -112,8 +107,7 @@ func (r *resolution) readShortActions(named []string) (err error) {
 	}
 	r.Scope.Actions, err = choose("actions", named, possible)
 	// An agent that can make orders must be able to cancel them.
-	makesOrders := slices.ContainsFunc(r.Scope.Actions, func(kind action.Kind) bool { return trades(kind) && kind != action.Fill })
-	if makesOrders && !slices.Contains(r.Scope.Actions, action.OrderUpdate) {
+	if slices.ContainsFunc(r.Scope.Actions, makesOrder) && !slices.Contains(r.Scope.Actions, action.OrderUpdate) {
 		r.Scope.Actions = append(r.Scope.Actions, action.OrderUpdate)
 	}
 	return err
@@ -127,10 +121,10 @@ func (r *resolution) apply(p preset) {
 	market := market{r.context.Prices, r.context.Now}
 	worth := new(big.Int)
 	for _, asset := range r.Scope.Assets {
-		held := r.held(asset)
-		r.suggest(perActionSpend.of(asset), share(held, p.perAction))
-		r.suggest(dailySpend.of(asset), share(held, p.daily))
-		if usd, priced := market.worth(asset, held); priced {
+		balance := r.balance(asset)
+		r.suggest(perActionSpend.of(asset), share(balance, p.perAction))
+		r.suggest(dailySpend.of(asset), share(balance, p.daily))
+		if usd, priced := market.worth(asset, balance); priced {
 			worth.Add(worth, amount.Floor(usd))
 		}
 	}
@@ -157,8 +151,8 @@ func (r *resolution) exceedsPreset() bool {
 	return false
 }
 
-// held counts no private balance without the consent, since the agent reads the limits.
-func (r *resolution) held(asset *manifest.Asset) *big.Int {
+// balance counts no private balance without the consent, since the agent reads the limits.
+func (r *resolution) balance(asset *manifest.Asset) *big.Int {
 	for _, balance := range r.context.Holdings {
 		if balance.Asset.Is(asset) && balance.Amount != nil && (r.Private || !asset.IsPrivate()) {
 			return balance.Amount

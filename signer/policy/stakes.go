@@ -8,6 +8,8 @@ import (
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/manifest"
+	"chainwhisper/signer/owner"
+	"chainwhisper/signer/review"
 )
 
 func (t Terms) days() *big.Int {
@@ -34,9 +36,7 @@ func (t Terms) mostSpent() string {
 }
 
 func (t Terms) makesOrders() bool {
-	return t.Full || slices.ContainsFunc(t.Scope.Actions, func(kind action.Kind) bool {
-		return kind == action.OrderUpdate || trades(kind) && kind != action.Fill
-	})
+	return t.Full || slices.ContainsFunc(t.Scope.Actions, makesOrder) || slices.Contains(t.Scope.Actions, action.OrderUpdate)
 }
 
 func (t Terms) worstCase(m market) string {
@@ -83,17 +83,17 @@ func (t Terms) worstCaseWithoutStop(m market) string {
 }
 
 // largeShares words each budget that is half or more of what the wallet holds.
-func (d Draft) largeShares() (texts []string) {
-	for _, held := range d.context.Holdings {
-		if !d.terms.Scope.hasAsset(held.Asset) || held.Amount == nil || held.Amount.Sign() == 0 {
+func (d Draft) largeShares() (findings review.Findings) {
+	for _, balance := range d.context.Holdings {
+		if !d.terms.Scope.hasAsset(balance.Asset) || balance.Amount == nil || balance.Amount.Sign() == 0 {
 			continue
 		}
-		switch most := d.terms.spendable(held.Asset); {
-		case most.Cmp(held.Amount) >= 0:
-			texts = append(texts, fmt.Sprintf("The agent can spend all of your %s.", held.Asset))
-		case new(big.Int).Lsh(most, 1).Cmp(held.Amount) >= 0:
-			texts = append(texts, fmt.Sprintf("The agent can spend %s of your %s.", amount.Percent(new(big.Rat).SetFrac(most, held.Amount)), held.Asset))
+		switch most := d.terms.spendable(balance.Asset); {
+		case most.Cmp(balance.Amount) >= 0:
+			findings.Add(owner.Warning, "The agent can spend all of your %s.", balance.Asset)
+		case new(big.Int).Lsh(most, 1).Cmp(balance.Amount) >= 0:
+			findings.Add(owner.Warning, "The agent can spend %s of your %s.", amount.Percent(new(big.Rat).SetFrac(most, balance.Amount)), balance.Asset)
 		}
 	}
-	return texts
+	return findings
 }

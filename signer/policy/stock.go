@@ -28,12 +28,12 @@ func (d *decision) spendForeignStock(tx *store.Tx) error {
 			continue
 		}
 		charged[e.Order] = true
-		held, own, err := positions.Get(tx, positionKey(d.PolicyID, e.Order))
+		standing, own, err := positions.Get(tx, positionKey(d.PolicyID, e.Order))
 		if err != nil {
 			return err
 		}
 		stock := mapped(e.Trades, func(t action.Trade) action.Leg { return t.Exposure })
-		if own && !held.ToppedUp || !slices.ContainsFunc(stock, d.isBudgeted) {
+		if own && !standing.ToppedUp || !slices.ContainsFunc(stock, d.isBudgeted) {
 			continue
 		}
 		e.Spends = stock
@@ -56,10 +56,10 @@ func NoteTopUp(tx *store.Tx, payerID string, id order.ID) error {
 	}
 	for _, p := range all {
 		key := positionKey(p.ID, id)
-		held, own, err := positions.Get(tx, key)
+		standing, own, err := positions.Get(tx, key)
 		if err == nil && own && p.ID != payerID {
-			held.ToppedUp = true
-			err = positions.Put(tx, key, held)
+			standing.ToppedUp = true
+			err = positions.Put(tx, key, standing)
 		}
 		if err != nil {
 			return err

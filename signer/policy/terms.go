@@ -72,6 +72,9 @@ func (p Pair) is(other Pair) bool { return p.Sell.Is(other.Sell) && p.Buy.Is(oth
 func (p Pair) reversed() Pair     { return Pair{p.Buy, p.Sell} }
 func (p Pair) String() string     { return p.Sell.Symbol + " for " + p.Buy.Symbol }
 
+// at returns the pair's rate at so many whole tokens bought for one sold.
+func (p Pair) at(value *big.Rat) order.Rate { return order.RateAt(p.Sell, p.Buy, value) }
+
 // scale turns base units bought per base unit sold into whole tokens per whole token.
 func (p Pair) scale() *big.Rat {
 	return new(big.Rat).SetFrac(amount.Unit(p.Sell.Decimals), amount.Unit(p.Buy.Decimals))

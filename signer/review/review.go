@@ -14,6 +14,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/price"
 	"chainwhisper/signer/owner"
@@ -135,6 +136,45 @@ func section(part action.Part, prices *price.Snapshot) owner.Section {
 		s.Rows = append(s.Rows, fee)
 	}
 	return s
+}
+
+// priceRows states a trade's price the way round that a trader reads it, and sets it beside the market.
+func priceRows(e action.Effects, trade action.Trade, prices *price.Snapshot) []owner.Row {
+	rate, label := trade.Rate().Usual(), "Price"
+	if e.Recurring && trade.Standing {
+		rate, label = rate.Per(e.Pair[0]), "Buys at"
+		if trade.Sell.Asset.Is(rate.Base) {
+			label = "Sells at"
+		}
+	}
+	if !rate.Known() {
+		return []owner.Row{{Label: label, Value: "not known before signing"}}
+	}
+	unit := " " + rate.Unit()
+	rows := []owner.Row{{Label: label, Value: rate.Glance() + unit, Exact: rate.Exact() + unit}}
+	if reference, err := prices.Reference(rate.Base, rate.Quote); err == nil {
+		verdict := against(trade, prices)
+		rows = append(rows, owner.Row{
+			Label: "Market price", Value: fmt.Sprintf("%s; %s", amount.Glance(reference.Value), verdict),
+			Exact: fmt.Sprintf("%s%s (%s); %s", amount.Price(reference.Value), unit, reference.Venue, verdict),
+		})
+	}
+	return rows
+}
+
+func against(trade action.Trade, prices *price.Snapshot) string {
+	_, shortfall, err := prices.Compare(trade.Rate())
+	if err != nil {
+		return "not comparable"
+	}
+	switch size := amount.Percent(new(big.Rat).Abs(shortfall)); {
+	case size == "0%":
+		return "you trade at that price"
+	case shortfall.Sign() > 0:
+		return "you get " + size + " less"
+	default:
+		return "you get " + size + " more"
+	}
 }
 
 // movements returns what leaves the wallet and what comes to it.
