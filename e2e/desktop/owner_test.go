@@ -11,6 +11,7 @@ import (
 	"image/color"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,7 +39,9 @@ type owner struct {
 	app   *testkit.Process
 	// nodeCalls counts the requests to the owner's own mainnet node.
 	nodeCalls atomic.Int64
-	// chain and wallet are set while the app is on a sandbox.
+	// feeds, if set, answers for feedHost.
+	feeds atomic.Pointer[httputil.ReverseProxy]
+	// chain and wallet are set while the app is on a chain that works.
 	chain  *testkit.Chain
 	wallet common.Address
 }
@@ -48,14 +51,20 @@ func newOwner(t testing.TB) *owner { return newOwnerAtScale(t, 1) }
 
 func newOwnerAtScale(t testing.TB, scale int) *owner {
 	t.Helper()
+	o := &owner{t: t, scale: scale}
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if feeds := o.feeds.Load(); feeds != nil && r.Host == feedHost {
+			feeds.ServeHTTP(w, r)
+			return
+		}
 		t.Errorf("a program tried to reach %s", r.Host)
 		w.WriteHeader(http.StatusForbidden)
 	}))
 	t.Cleanup(proxy.Close)
 	home := testkit.NewHome(t)
 	home.Env = append(home.Env, "HTTPS_PROXY="+proxy.URL, "HTTP_PROXY="+proxy.URL)
-	return &owner{Desktop: home.ScaledDesktop(t, scale), t: t, scale: scale}
+	o.Desktop = home.ScaledDesktop(t, scale)
+	return o
 }
 
 // useOwnNode keeps a mainnet wallet off the default hosts: the feeds are off, and the node
@@ -229,7 +238,10 @@ func (o *owner) watchSwap() (check func(done testkit.Reply)) {
 	usdc, coti := o.watch("USDC.e"), o.watch("COTI")
 	return func(done testkit.Reply) {
 		o.t.Helper()
-		done.Want("status", "completed", "result.paid.0.amount", "5000", "transactionHashes.#", "2", "network", "SIMULATED")
+		done.Want("status", "completed", "result.paid.0.amount", "5000", "transactionHashes.#", "2")
+		if o.Programs == "" {
+			done.Want("network", "SIMULATED")
+		}
 		want := testkit.Subtract(o.t, done.Get("result.received.0.amount"), done.Get("result.fees.network"))
 		if coti() != want || usdc() != "-5000" {
 			o.t.Errorf("the chain shows %s COTI and %s USDC.e; reported %s", coti(), usdc(), done.Text)

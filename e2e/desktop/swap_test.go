@@ -4,14 +4,13 @@ package desktop
 
 import (
 	"maps"
-	"strings"
 	"testing"
 
 	"chainwhisper/internal/testkit"
 	"chainwhisper/sandbox/control"
 )
 
-// A sandbox's signer never opens the keychain, so the wallet is a mainnet one and the trade is on paper.
+// A new owner sets up a mainnet wallet, and then tries a trade on paper.
 func TestFromAnEmptyHomeToAConfirmedSwap(t *testing.T) {
 	t.Parallel()
 	o, k := newOwner(t), newKey(t)
@@ -25,13 +24,8 @@ func TestFromAnEmptyHomeToAConfirmedSwap(t *testing.T) {
 	w.choosePassphrase()
 	w.shot("fund")
 
-	secrets, document := o.keyring(), ""
-	for account, secret := range secrets {
-		if strings.HasSuffix(account, strings.ToLower(k.address().Hex())) {
-			document = secret
-		}
-	}
-	checkKeystore(t, document, passphrase, k)
+	secrets := o.keyring()
+	checkKeystore(t, k.documentIn(secrets), passphrase, k)
 	o.checkNoPlainKey(k, secrets)
 
 	o.quit()

@@ -38,6 +38,16 @@ func (k key) file(state string) string {
 	return filepath.Join(wallet.Folder(state, k.address()), "keystore.json")
 }
 
+// documentIn returns the key's keystore document among a keyring's secrets.
+func (k key) documentIn(secrets map[string]string) string {
+	for account, secret := range secrets {
+		if strings.HasSuffix(account, strings.ToLower(k.address().Hex())) {
+			return secret
+		}
+	}
+	return ""
+}
+
 // importKey goes from the welcome screen to the choice of a passphrase.
 func (o *owner) importKey(k key) window {
 	o.t.Helper()

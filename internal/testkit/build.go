@@ -31,16 +31,15 @@ var Root = sync.OnceValues(func() (string, error) {
 
 // build compiles into a folder of the checkout that outlives the test run, so that Go can
 // skip linking what has not changed. The lock lets several test binaries share it.
-func build(packages ...string) (string, error) {
+func build(variant string, arguments ...string) (string, error) {
 	root, err := Root()
 	if err != nil {
 		return "", err
 	}
-	folder := cmp.Or(os.Getenv(FolderVariable), filepath.Join(root, ".cache", "e2e"))
-	arguments := []string{"build", "-o"}
+	folder := cmp.Or(os.Getenv(FolderVariable), filepath.Join(root, ".cache", "e2e")) + variant
 	if raceDetector {
 		folder += "-race"
-		arguments = []string{"build", "-race", "-o"}
+		arguments = append([]string{"-race"}, arguments...)
 	}
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return "", err
@@ -49,7 +48,7 @@ func build(packages ...string) (string, error) {
 	if err := lock.Lock(); err != nil {
 		return "", err
 	}
-	command := exec.Command("go", append(append(arguments, folder+string(filepath.Separator)), packages...)...)
+	command := exec.Command("go", append([]string{"build", "-o", folder + string(filepath.Separator)}, arguments...)...)
 	command.Dir = root
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", errors.Join(fmt.Errorf("building the programs: %w\n%s", err, output), lock.Unlock())
@@ -59,9 +58,9 @@ func build(packages ...string) (string, error) {
 
 var (
 	pureGo = sync.OnceValues(func() (string, error) {
-		return build("./cmd/chainwhisper", "./cmd/chainwhisper-mcp", "./cmd/chainwhisper-coti-signer")
+		return build("", "./cmd/chainwhisper", "./cmd/chainwhisper-mcp", "./cmd/chainwhisper-coti-signer")
 	})
-	app = sync.OnceValues(func() (string, error) { return build("./cmd/chainwhisper-app") })
+	app = sync.OnceValues(func() (string, error) { return build("", "./cmd/chainwhisper-app") })
 )
 
 // Program builds one of the four programs, and returns its path.
@@ -73,6 +72,17 @@ func Program(t testing.TB, name string) string {
 	}
 	Check(t, err)
 	return filepath.Join(folder, name)
+}
+
+// BuildChanged builds the four programs as if each of the files held the given text, and returns
+// their folder. It adds no compiler flag, so only the packages above those files are compiled again.
+func BuildChanged(t testing.TB, variant string, files map[string]string) string {
+	t.Helper()
+	overlay := filepath.Join(t.TempDir(), "overlay.json")
+	Check(t, WriteOverlay(overlay, files))
+	folder, err := build("-"+variant, "-overlay", overlay, "./cmd/...")
+	Check(t, err)
+	return folder
 }
 
 // WriteOverlay writes a file for Go's -overlay flag, under which each path holds the given text.

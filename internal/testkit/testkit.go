@@ -45,6 +45,8 @@ type Home struct {
 	// State is the state directory.
 	State string
 	Env   []string
+	// Programs is a folder from BuildChanged, or "" for the programs as they are released.
+	Programs string
 }
 
 // NewHome returns an empty home whose programs use the default state directory in it.
@@ -53,7 +55,7 @@ func NewHome(t testing.TB) *Home {
 	folder, err := filepath.EvalSymlinks(t.TempDir())
 	Check(t, err)
 	const nowhere = "http://127.0.0.1:1"
-	return &Home{folder, filepath.Join(folder, ".chainwhisper-agent"), []string{
+	return &Home{Folder: folder, State: filepath.Join(folder, ".chainwhisper-agent"), Env: []string{
 		"HOME=" + folder, "USERPROFILE=" + folder, "PATH=" + os.Getenv("PATH"), "SYSTEMROOT=" + os.Getenv("SYSTEMROOT"),
 		"LANG=en_US.UTF-8", "HTTPS_PROXY=" + nowhere, "HTTP_PROXY=" + nowhere, "GORACE=halt_on_error=1",
 		"DBUS_SESSION_BUS_ADDRESS=unix:path=" + filepath.Join(folder, "no-bus"), MutantVariable + "=" + os.Getenv(MutantVariable),
@@ -92,6 +94,9 @@ func (h *Home) Intents(t testing.TB, operationID string) []action.Intent {
 // Command returns a command for one of the four programs, in this home.
 func (h *Home) Command(t testing.TB, program string, arguments ...string) *exec.Cmd {
 	t.Helper()
+	if h.Programs != "" {
+		return h.System(filepath.Join(h.Programs, program), arguments...)
+	}
 	return h.System(Program(t, program), arguments...)
 }
 
