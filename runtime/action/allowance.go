@@ -97,7 +97,7 @@ func (r *recipe) allow(leg Leg) error {
 	switch last := r.purse.lastApproval(a); {
 	case last == nil:
 		next.before = r.purse.allowance(leg.Asset, read)
-	case last.shared && next.shared:
+	case last.shared && next.shared && r.purse.version > 1:
 		last.sum = new(big.Int).Add(last.sum, leg.Amount)
 		return nil
 	case !last.clips:

@@ -51,10 +51,24 @@ type recipe struct {
 	secret  secret.Secret
 }
 
+// Version numbers the recipes. It goes up with any change to the steps, effects or refusals
+// that they make of the same intents and facts, since receipts are checked by running them again.
+// Version 1 gave each part its own approval, and kept no gas money.
+const Version = 2
+
 // Build runs the recipe of each intent, in order, each on the balances and allowances that
 // the ones before it leave. It is pure but for randomness. With private nil it previews:
 // what needs the wallet's key or the owner's answers is left out.
 func Build(intents []Intent, facts *Facts, now time.Time, private *Private) ([]Part, error) {
+	return build(Version, intents, facts, now, private)
+}
+
+// Replay previews with the recipes of an earlier version, or of this one.
+func Replay(version int, intents []Intent, facts *Facts, now time.Time) ([]Part, error) {
+	return build(version, intents, facts, now, nil)
+}
+
+func build(version int, intents []Intent, facts *Facts, now time.Time, private *Private) ([]Part, error) {
 	if err := checkPlan(intents); err != nil {
 		return nil, err
 	}
@@ -64,7 +78,7 @@ func Build(intents []Intent, facts *Facts, now time.Time, private *Private) ([]P
 	if private != nil && private.Account.Address != intents[0].Wallet {
 		return nil, fault.New(fault.WalletMismatch, "the plan is for another wallet").At("wallet")
 	}
-	funds := newPurse(facts, private)
+	funds := &purse{version: version, facts: facts, private: private, changes: map[string]*big.Int{}}
 	made := make([]*recipe, len(intents))
 	for i, in := range intents {
 		made[i] = &recipe{Intent: in, facts: facts, clock: now, now: facts.Head.Now(now), private: private, purse: funds}

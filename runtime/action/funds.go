@@ -11,6 +11,7 @@ import (
 
 // purse follows the wallet's balances and allowances through the parts of a plan.
 type purse struct {
+	version int
 	facts   *Facts
 	private *Private
 	// changes is what earlier parts add to each balance, by symbol.
@@ -29,10 +30,6 @@ func (p *purse) fallShort(refusal *fault.Error) {
 	if p.short == nil {
 		p.short = refusal.Because(ErrPrivateShortage)
 	}
-}
-
-func newPurse(facts *Facts, private *Private) *purse {
-	return &purse{facts: facts, private: private, changes: map[string]*big.Int{}}
 }
 
 func (p *purse) change(asset *manifest.Asset) *big.Int {
@@ -74,7 +71,7 @@ func (p *purse) debit(field string, asset *manifest.Asset, units *big.Int) error
 	held := new(big.Int).Add(balance, change)
 	spare := new(big.Int).Sub(held, big.NewInt(GasMoney))
 	switch covered := held.Cmp(units) >= 0; {
-	case covered && asset.IsNative() && units.Sign() > 0 && spare.Cmp(units) < 0:
+	case covered && asset.IsNative() && p.version > 1 && units.Sign() > 0 && spare.Cmp(units) < 0:
 		return fault.Invalid(field, "this needs %s with any fee, and the wallet can spare %s: its last 1 COTI is kept for gas",
 			asset.Exact(units), asset.Exact(slices.MaxFunc([]*big.Int{spare, {}}, (*big.Int).Cmp))).Then("Use a smaller amount, or ask the owner to fund the wallet.")
 	case covered:

@@ -1,10 +1,15 @@
 package receipt
 
 import (
+	"bytes"
+	"errors"
+	"slices"
+
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
@@ -31,63 +36,104 @@ func (v *verifier) checkChain(m *manifest.Manifest) error {
 	return nil
 }
 
-// entriesPerRead is how many entries' transactions are asked of the node together.
-const entriesPerRead = 200
+const (
+	// entriesPerRead is how many entries' transactions are asked of the node together.
+	entriesPerRead = 200
+	// maxDisputes is far more receipts than one reorganisation can withdraw.
+	maxDisputes = 10_000
+)
 
 // unchecked is an authentic entry whose transactions have yet to be compared with the node's.
 type unchecked struct {
 	path    string
+	hash    common.Hash
 	entry   Entry
 	rebuilt []action.Part
 	seen    []sighting
 }
 
+// dispute is a receipt that the node contradicts. It is a mismatch unless a later event withdraws it.
+type dispute struct {
+	receipt common.Hash
+	found   *mismatch
+}
+
 func (v *verifier) onChain(e Entry, rebuilt []action.Part) error {
 	if len(e.Transactions) > 0 {
-		v.unchecked = append(v.unchecked, unchecked{v.path, e, rebuilt, make([]sighting, len(e.Transactions))})
+		v.unchecked = append(v.unchecked, unchecked{v.path, v.last, e, rebuilt, make([]sighting, len(e.Transactions))})
 	}
+	v.unchecked = slices.DeleteFunc(v.unchecked, func(u unchecked) bool { return u.hash == e.Withdraws })
+	v.disputes = slices.DeleteFunc(v.disputes, func(d dispute) bool { return d.receipt == e.Withdraws })
 	if len(v.unchecked) < entriesPerRead {
 		return nil
 	}
-	return v.askNode()
+	return v.askNode(maxDisputes)
 }
 
-// askNode reads and compares the transactions of the entries that wait.
-func (v *verifier) askNode() error {
+// askNode reads and compares the transactions of the entries that wait. With more disputes
+// than may stay open, it returns the first.
+func (v *verifier) askNode(mayStayOpen int) (err error) {
 	waiting := v.unchecked
-	if v.unchecked = nil; len(waiting) == 0 {
-		return nil
-	}
-	err := v.Node.Ask(v.ctx, func(b *node.Batch) {
-		for _, u := range waiting {
-			for i, t := range u.entry.Transactions {
-				node.TransactionOf(b, t.Hash).Into(&u.seen[i].sent)
-				node.ReceiptOf(b, t.Hash).Into(&u.seen[i].mined)
+	if v.unchecked = nil; len(waiting) > 0 {
+		err = v.Node.Ask(v.ctx, func(b *node.Batch) {
+			for _, u := range waiting {
+				for i, t := range u.entry.Transactions {
+					node.TransactionOf(b, t.Hash).Into(&u.seen[i].sent)
+					node.ReceiptOf(b, t.Hash).Into(&u.seen[i].mined)
+				}
 			}
-		}
-	})
-	for i := 0; err == nil && i < len(waiting); i++ {
-		v.path = waiting[i].path
-		err = v.transactions(waiting[i].entry, waiting[i].rebuilt, waiting[i].seen)
+		})
 	}
-	return err
-}
-
-// transactions compares an entry's transactions and outcomes with the node's.
-func (v *verifier) transactions(e Entry, rebuilt []action.Part, seen []sighting) error {
-	for i, t := range e.Transactions {
-		path := index("transactions", i)
-		if err := v.transaction(path, e.Wallet, t, seen[i]); err != nil {
-			return err
+	if err != nil {
+		return err
+	}
+	for _, u := range waiting {
+		v.path = u.path
+		if found, ok := errors.AsType[*mismatch](v.transactions(u)); ok {
+			v.disputes = append(v.disputes, dispute{u.hash, found})
+		} else {
+			v.verdict.TransactionsChecked += len(u.seen)
 		}
-		if t.Fate != Lost && t.Fate != Cancelled && !e.Abridged {
-			if err := v.call(t, e.Parts[t.Part], rebuilt[t.Part], seen[i]); err != nil {
-				return err
-			}
-		}
-		v.verdict.TransactionsChecked++
+	}
+	if len(v.disputes) > mayStayOpen {
+		return v.disputes[0].found
 	}
 	return nil
+}
+
+// transactions compares an entry's transactions and outcomes with the node's. Its error is a mismatch.
+func (v *verifier) transactions(u unchecked) error {
+	for i, t := range u.entry.Transactions {
+		path := index("transactions", i)
+		err := v.transaction(path, u.entry.Wallet, t, u.seen[i])
+		switch {
+		case err != nil, t.Fate == Lost, t.Fate == Cancelled, u.entry.Abridged:
+		case t.Clears == nil:
+			err = v.call(t, u.entry.Parts[t.Part], u.rebuilt, u.seen[i])
+		case clears(u.seen[i].sent, *t.Clears):
+		case u.rebuilt == nil:
+			v.withheld(path + ".clears")
+		default:
+			err = v.differs(path+".clears", notOnChain)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// clears reports an approval for the allowance's spender: of zero, unless the amount is encrypted.
+func clears(sent *node.Transaction, a action.Allowance) bool {
+	if a.Asset == nil || sent.To != a.Asset.Address {
+		return false
+	}
+	zero, err := contract.ERC20.Pack("approve", a.Spender.Address(), common.Big0)
+	if a.Asset.IsPrivate() {
+		selector := contract.PrivateToken.Selector("approve0")
+		return bytes.HasPrefix(sent.Input, append(selector[:], common.LeftPadBytes(a.Spender.Address().Bytes(), common.HashLength)...))
+	}
+	return err == nil && bytes.Equal(sent.Input, zero)
 }
 
 func (v *verifier) transaction(path string, wallet common.Address, t Transaction, s sighting) error {
@@ -113,17 +159,19 @@ func (v *verifier) transaction(path string, wallet common.Address, t Transaction
 	return v.compare(path, t, shown, notOnChain)
 }
 
-// call checks that a mined transaction is its step, and after a part's last one the outcome.
-func (v *verifier) call(t Transaction, p Part, rebuilt action.Part, s sighting) error {
+// call checks that a mined transaction is its step, and after a part's last one the outcome,
+// which can be read only if the recipes ran again.
+func (v *verifier) call(t Transaction, p Part, parts []action.Part, s sighting) error {
 	path, step, value := index("parts", t.Part), p.Steps[t.Step], s.sent.Value.ToInt()
 	shown := step
 	shown.To, shown.Value, shown.DataHash = s.sent.To, manifest.COTI().Format(value), crypto.Keccak256Hash(s.sent.Input)
 	if err := v.compare(index(path+".steps", t.Step), step, shown, notOnChain); err != nil {
 		return err
 	}
-	if step.Role != action.Call || p.Outcome == nil {
+	if step.Role != action.Call || p.Outcome == nil || parts == nil {
 		return nil
 	}
+	rebuilt := parts[t.Part]
 	// A Portal call may differ from the recipe's by its quote, so it is held to the effects.
 	if last := len(rebuilt.Steps) - 1; rebuilt.Effects.Kind == action.PrivacyBridge {
 		rebuilt.Steps[last].Value = value

@@ -28,7 +28,7 @@ func (o *Operation) Ask(in action.Intent) error {
 
 // Authorise records who allowed which parts, made of which facts.
 func (o *Operation) Authorise(by Actor, at, builtAt time.Time, facts *action.Facts, parts []action.Part) (err error) {
-	o.Authorisation = &Authorisation{By: by, At: stamp(at), BuiltAt: builtAt.UTC()}
+	o.Authorisation = &Authorisation{By: by, At: stamp(at), BuiltAt: builtAt.UTC(), Recipes: action.Version}
 	for i, part := range parts {
 		if err := o.Ask(part.Intent); err != nil {
 			return err

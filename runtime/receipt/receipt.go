@@ -103,8 +103,9 @@ type Operation struct {
 type Authorisation struct {
 	By Actor     `json:"by"`
 	At time.Time `json:"at"`
-	// BuiltAt is the moment for which the recipes ran.
+	// BuiltAt is the time for which the recipes ran, and Recipes their action.Version; absent is 1.
 	BuiltAt time.Time `json:"builtAt"`
+	Recipes int       `json:"recipes,omitempty"`
 }
 
 // Part is one intent, what its recipe made of it, and how that ended.

@@ -1,8 +1,10 @@
 package receipt
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"chainwhisper/runtime/action"
@@ -17,21 +19,46 @@ const (
 	inconsistent  = "it does not agree with the rest of the receipt"
 )
 
-// replay runs an entry's recipes again, and returns what they make. It works on content that
-// nobody has vouched for yet.
-func (v *verifier) replay(e Entry) (rebuilt []action.Part, err error) {
-	defer func() {
-		if recover() != nil {
-			rebuilt, err = nil, v.differs("parts", "they are malformed")
-		}
-	}()
+// isForeign reports an entry of another manifest, or of recipes that this release does not have.
+// That it does not replay shows nothing against it.
+func (e Entry) isForeign() bool {
+	m := networkOf(e.ChainID)
+	return m != nil && m.Hash() != e.ManifestHash || e.Authorisation != nil && e.Authorisation.Recipes > action.Version
+}
+
+// content checks what an entry says against itself and the recipes, and returns what they make,
+// or nil if they could not be run. Nobody has vouched for the entry yet.
+func (v *verifier) content(e Entry) ([]action.Part, error) {
 	switch {
+	case e.Withdraws != (common.Hash{}) && e.Type != EventEntry:
+		return nil, v.differs("withdraws", "only an event withdraws a receipt")
 	case e.Abridged:
 		v.withheld("parts")
 		return nil, nil
 	case e.Authorisation == nil:
 		return nil, v.unauthorised(e.Operation)
 	}
+	before := v.notRecomputed
+	rebuilt, err := v.replay(e)
+	if err != nil && !e.isForeign() {
+		return nil, err
+	}
+	if err != nil {
+		rebuilt, v.notRecomputed = nil, before
+		v.withheld("parts")
+		v.unreplayed++
+	}
+	v.verdict.Recomputed += len(rebuilt)
+	return rebuilt, v.account(e.Operation)
+}
+
+// replay runs an entry's recipes again, and compares what they make with what it records.
+func (v *verifier) replay(e Entry) (rebuilt []action.Part, err error) {
+	defer func() {
+		if recover() != nil {
+			err = v.differs("parts", "they are malformed")
+		}
+	}()
 	if rebuilt, err = v.rebuild(e); err != nil {
 		return nil, err
 	}
@@ -40,8 +67,12 @@ func (v *verifier) replay(e Entry) (rebuilt []action.Part, err error) {
 			return nil, err
 		}
 	}
-	v.verdict.Recomputed += len(rebuilt)
-	return rebuilt, v.account(e.Operation)
+	for i, t := range e.Transactions {
+		if t.Clears != nil && !slices.ContainsFunc(rebuilt, func(p action.Part) bool { return p.Uses(*t.Clears) }) {
+			return nil, v.differs(index("transactions", i)+".clears", "no part uses this allowance")
+		}
+	}
+	return rebuilt, nil
 }
 
 // unauthorised makes sure that what nobody allowed claims no result.
@@ -72,7 +103,7 @@ func (v *verifier) rebuild(e Entry) ([]action.Part, error) {
 			return nil, v.differs(path+".wallet", "it is not the receipt's wallet")
 		}
 	}
-	rebuilt, err := action.Build(intents, facts, e.Authorisation.BuiltAt, nil)
+	rebuilt, err := action.Replay(cmp.Or(e.Authorisation.Recipes, 1), intents, facts, e.Authorisation.BuiltAt)
 	if err != nil {
 		return nil, v.differs("parts", "the recipe refuses the recorded intents with the recorded facts")
 	}
@@ -85,6 +116,9 @@ func (v *verifier) part(path string, p Part, rebuilt action.Part) error {
 	}
 	if err := v.steps(path+".steps", p.Steps, rebuilt); err != nil {
 		return err
+	}
+	if p.Overtaken && !rebuilt.Effects.Exit {
+		return v.differs(path+".overtaken", "only an exit can be left out")
 	}
 	recorded := func(i int, _, _ *manifest.Asset) (string, price.Venue) {
 		if i >= len(p.Prices) {
@@ -166,30 +200,35 @@ func (v *verifier) listPrivate(path string, p Part) {
 
 // account checks the status, the outcomes and the costs against the transactions.
 func (v *verifier) account(o Operation) error {
-	succeeded := make([]int, len(o.Parts))
+	sent, called := map[action.Position]bool{}, map[int]bool{}
 	for i, t := range o.Transactions {
-		if t.Part < 0 || t.Part >= len(o.Parts) || t.Step != succeeded[t.Part] || t.Step >= len(o.Parts[t.Part].Steps) {
-			return v.differs(index("transactions", i), "it is not the next of the authorised steps")
-		}
-		switch t.Fate {
-		case Succeeded:
-			succeeded[t.Part]++
-		case Reverted, Cancelled, Lost:
-		default:
+		at := action.Position{Part: t.Part, Step: t.Step}
+		switch {
+		case !slices.Contains([]Fate{Succeeded, Reverted, Cancelled, Lost}, t.Fate):
 			return v.differs(index("transactions", i)+".fate", "there is no such fate")
+		case t.Clears != nil:
+			continue
+		case t.Part < 0 || t.Part >= len(o.Parts) || t.Step < 0 || t.Step >= len(o.Parts[t.Part].Steps) || sent[at]:
+			return v.differs(index("transactions", i), "it is none of the authorised steps, or repeats one")
+		case t.Fate == Succeeded && o.Parts[t.Part].Steps[t.Step].Role == action.Call:
+			called[t.Part] = true
 		}
+		sent[at] = true
 	}
-	finished := 0
+	outcomes, overtaken := 0, 0
 	for i, part := range o.Parts {
-		done := succeeded[i] == len(part.Steps)
-		if part.Outcome != nil && !done {
-			return v.differs(index("parts", i)+".outcome", "the part's transactions did not all succeed")
-		}
-		if part.Outcome != nil {
-			finished++
+		switch {
+		case part.Outcome != nil && !called[i]:
+			return v.differs(index("parts", i)+".outcome", "the part's call did not succeed")
+		case part.Overtaken && called[i]:
+			return v.differs(index("parts", i)+".overtaken", "the part's call succeeded")
+		case part.Outcome != nil:
+			outcomes++
+		case part.Overtaken:
+			overtaken++
 		}
 	}
-	if (o.Status == completed) != (finished == len(o.Parts) && o.ErrorCode == "") {
+	if (o.Status == completed) != (o.ErrorCode == "" && outcomes > 0 && outcomes+overtaken == len(o.Parts)) {
 		return v.differs("status", inconsistent)
 	}
 	if by := o.Authorisation.By; by != BySafeguard && (by == ByPolicy) != (o.PolicyID != "") {

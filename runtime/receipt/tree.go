@@ -160,6 +160,30 @@ func mapLeaves(tree any, change func(any) any) any {
 	return change(tree)
 }
 
+// prune returns a copy of an object without the fields at these dotted paths, which pass through lists.
+func prune(fields object, paths ...string) object {
+	pruned := mapLeaves(fields, func(leaf any) any { return leaf }).(object)
+	for _, path := range paths {
+		remove(pruned, path)
+	}
+	return pruned
+}
+
+func remove(tree any, path string) {
+	switch tree := tree.(type) {
+	case []any:
+		for _, item := range tree {
+			remove(item, path)
+		}
+	case object:
+		if name, rest, deeper := strings.Cut(path, "."); deeper {
+			remove(tree[name], rest)
+		} else {
+			delete(tree, name)
+		}
+	}
+}
+
 // canonical is the one encoding that is hashed: JSON with sorted keys and no spaces.
 func canonical(tree any) []byte {
 	var out bytes.Buffer

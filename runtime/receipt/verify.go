@@ -23,8 +23,28 @@ const (
 	Mismatch = "MISMATCH"
 )
 
-// maxListed bounds Verdict.NotRecomputed, since an export may hold any number of private fields.
+// shortList keeps its first items and counts the rest, since an export may hold any number.
+type shortList struct {
+	first []string
+	more  int
+}
+
 const maxListed = 24
+
+func (l *shortList) add(item string) {
+	if len(l.first) == maxListed {
+		l.more++
+	} else {
+		l.first = append(l.first, item)
+	}
+}
+
+func (l *shortList) items() []string {
+	if l.more == 0 {
+		return l.first
+	}
+	return append(l.first, fmt.Sprintf("and %d more", l.more))
+}
 
 // Options widen a verification. The zero value checks the file alone, offline.
 type Options struct {
@@ -52,8 +72,11 @@ type Verdict struct {
 	// Recomputed counts the parts whose recipe ran again, and TransactionsChecked those found on the node.
 	Recomputed          int `json:"partsRecomputed,omitempty"`
 	TransactionsChecked int `json:"transactionsChecked,omitempty"`
-	// NotRecomputed lists the private fields, for which there is only the signer's word.
+	// NotRecomputed lists the fields for which there is only the signer's word: private ones,
+	// and the parts of an entry that only another release can run again.
 	NotRecomputed []string `json:"notRecomputed,omitempty"`
+	// Withdrawn lists the hashes of the receipts that a later event took back.
+	Withdrawn []string `json:"withdrawn,omitempty"`
 	// Proves says what the verdict does and does not show.
 	Proves string `json:"proves,omitempty"`
 }
@@ -80,6 +103,9 @@ func (v Verdict) String() string {
 	for _, field := range v.NotRecomputed {
 		row("Not recomputed", field)
 	}
+	for _, hash := range v.Withdrawn {
+		row("Withdrawn", hash)
+	}
 	return strings.Join(append(lines, v.Proves), "\n")
 }
 
@@ -93,13 +119,16 @@ type verifier struct {
 	Options
 	ctx context.Context
 	// path is that of the entry being checked: "" for a lone receipt.
-	path     string
-	verdict  Verdict
-	unlisted int
-	// endorsed is the origin of the first entry, which all others must share.
+	path                     string
+	verdict                  Verdict
+	notRecomputed, withdrawn shortList
+	// unreplayed counts the foreign entries that did not replay.
+	unreplayed int
+	// endorsed is the origin of the first entry, whose wallet, key and chain all others must share.
 	endorsed  *Origin
 	last      common.Hash
 	unchecked []unchecked
+	disputes  []dispute
 }
 
 // Verify checks a receipt, a whole tool result that holds one, or an export. The error is
@@ -108,7 +137,7 @@ func Verify(ctx context.Context, file io.Reader, options Options) (Verdict, erro
 	v := &verifier{Options: options, ctx: ctx}
 	err := v.file(file)
 	if err == nil {
-		err = v.askNode()
+		err = v.askNode(0)
 	}
 	if found, ok := errors.AsType[*mismatch](err); ok {
 		return Verdict{Verdict: Mismatch, Field: found.field, Reason: found.reason}, nil
@@ -116,9 +145,7 @@ func Verify(ctx context.Context, file io.Reader, options Options) (Verdict, erro
 	if err != nil {
 		return Verdict{}, err
 	}
-	if v.unlisted > 0 {
-		v.verdict.NotRecomputed = append(v.verdict.NotRecomputed, fmt.Sprintf("and %d more", v.unlisted))
-	}
+	v.verdict.NotRecomputed, v.verdict.Withdrawn = v.notRecomputed.items(), v.withdrawn.items()
 	v.verdict.Verdict, v.verdict.Proves = Verified, v.proves()
 	return v.verdict, nil
 }
@@ -179,13 +206,7 @@ func (v *verifier) at(field string) string { return strings.Trim(v.path+"."+fiel
 
 func (v *verifier) differs(field, reason string) error { return &mismatch{v.at(field), reason} }
 
-func (v *verifier) withheld(field string) {
-	if len(v.verdict.NotRecomputed) == maxListed {
-		v.unlisted++
-		return
-	}
-	v.verdict.NotRecomputed = append(v.verdict.NotRecomputed, v.at(field))
-}
+func (v *verifier) withheld(field string) { v.notRecomputed.add(v.at(field)) }
 
 func (v *verifier) entry(tree any, allowed ...Type) (e Entry, err error) {
 	if err := v.ctx.Err(); err != nil {
@@ -203,7 +224,7 @@ func (v *verifier) entry(tree any, allowed ...Type) (e Entry, err error) {
 		return e, first(changed, err)
 	}
 	// The recipe often names a changed field more exactly than its digest can.
-	rebuilt, replayed := v.replay(e)
+	rebuilt, replayed := v.content(e)
 	if err := first(changed, replayed); err != nil {
 		return e, err
 	}
@@ -212,6 +233,9 @@ func (v *verifier) entry(tree any, allowed ...Type) (e Entry, err error) {
 	}
 	if !slices.Contains(allowed, e.Type) {
 		return e, v.differs("type", "an entry of this type does not belong here")
+	}
+	if e.Withdraws != (common.Hash{}) {
+		v.withdrawn.add(e.Withdraws.Hex())
 	}
 	if v.Node == nil {
 		return e, nil
@@ -239,9 +263,22 @@ func (v *verifier) changedField(fields object) *mismatch {
 	return nil
 }
 
-// decode accepts only what Seal would write, so that no two files read as the same entry.
-func (v *verifier) decode(fields object) (e Entry, err error) {
-	body := bodyOf(fields)
+// decode reads an entry. A foreign one may name assets and escrows that this release does not
+// know, and is then read without the fields that name them.
+func (v *verifier) decode(fields object) (Entry, error) {
+	e, err := v.decodeExactly(bodyOf(fields))
+	if err != nil {
+		nameless := prune(bodyOf(fields), "parts.effects", "parts.prices", "parts.outcome.paid", "parts.outcome.received",
+			"parts.outcome.opened", "transactions.clears.asset")
+		if e, err := v.decodeExactly(nameless); err == nil && e.isForeign() {
+			return e, nil
+		}
+	}
+	return e, err
+}
+
+// decodeExactly accepts only what Seal would write, so that no two files read as the same entry.
+func (v *verifier) decodeExactly(body object) (e Entry, err error) {
 	if fromTree(body, &e) != nil {
 		for _, name := range fieldNames(body, nil) {
 			if fromTree(object{name: body[name]}, new(Entry)) != nil {
@@ -280,31 +317,39 @@ func (v *verifier) authenticate(fields object, o Origin) error {
 	}
 	v.last, v.verdict.Hash = hash, hash
 	if v.endorsed != nil {
+		o.ManifestHash = v.endorsed.ManifestHash // A log outlives a release.
 		return v.compare("", o, v.endorsed, "it differs from that of the export's first entry")
 	}
 	return v.trust(o)
 }
 
+// networkOf returns nil for a chain that is neither COTI Mainnet nor the sandbox.
+func networkOf(chainID uint64) *manifest.Manifest {
+	for _, m := range []*manifest.Manifest{manifest.Mainnet(), manifest.Sandbox()} {
+		if m.ChainID == chainID {
+			return m
+		}
+	}
+	return nil
+}
+
 // trust accepts a file's origin.
 func (v *verifier) trust(o Origin) error {
-	networks := []*manifest.Manifest{manifest.Mainnet(), manifest.Sandbox()}
-	i := slices.IndexFunc(networks, func(m *manifest.Manifest) bool { return m.ChainID == o.ChainID })
+	network := networkOf(o.ChainID)
 	switch {
 	case !o.Signer.endorsedBy(o.Wallet, o.ChainID):
 		return v.differs("signer.endorsement", "the wallet did not endorse this signing key for this chain")
 	case v.Wallet != nil && *v.Wallet != o.Wallet:
 		return v.differs("wallet", "it is not the wallet that was expected")
-	case i < 0:
+	case network == nil:
 		return v.differs("chainId", "it is neither COTI Mainnet nor the sandbox")
-	case networks[i].Hash() != o.ManifestHash:
-		return v.differs("manifestHash", "this release pins other contracts or assets; use the release that wrote the entry")
 	}
 	v.endorsed = &o
-	v.verdict.Network, v.verdict.Wallet, v.verdict.SigningKey = networks[i].Name, o.Wallet, "ed25519:"+o.Signer.Key.String()
+	v.verdict.Network, v.verdict.Wallet, v.verdict.SigningKey = network.Name, o.Wallet, "ed25519:"+o.Signer.Key.String()
 	if v.Node == nil {
 		return nil
 	}
-	return v.checkChain(networks[i])
+	return v.checkChain(network)
 }
 
 func (v *verifier) proves() string {
@@ -314,6 +359,9 @@ func (v *verifier) proves() string {
 	}
 	if v.verdict.Recomputed > 0 {
 		text += " The public steps and effects follow from the recorded intents and facts."
+	}
+	if v.unreplayed > 0 {
+		text += fmt.Sprintf(" Another release's manifest or recipes made %d of the receipts, whose effects and outcomes were not checked.", v.unreplayed)
 	}
 	if v.verdict.TransactionsChecked > 0 {
 		text += " The node shows the same transactions and public results."
