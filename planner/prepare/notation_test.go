@@ -2,6 +2,10 @@ package prepare_test
 
 import (
 	"cmp"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"math/big"
 	"reflect"
@@ -106,8 +110,8 @@ func (r renderer) sealed(data []byte) string {
 	agrees := func(terms secret.Terms) bool {
 		return terms.Offer.Amount.Cmp(sold.Amount) == 0 && terms.Request.Amount.Cmp(bought.Amount) == 0 && terms.Taker == e.Counterparty
 	}
-	if note, err := secret.OpenRecurringNote(privacyKey, data); err == nil &&
-		note.Base.Amount.Cmp(e.Trades[0].Exposure.Amount) == 0 && note.Quote.Amount.Cmp(e.Trades[1].Exposure.Amount) == 0 {
+	if base, quote, ok := recurringNote(data); ok &&
+		base == e.Trades[0].Exposure.Amount.String() && quote == e.Trades[1].Exposure.Amount.String() {
 		return "$recoveryNote"
 	}
 	if note, err := secret.OpenTradeNote(privacyKey, data); err == nil && agrees(note.Terms) && note.Secret == r.part.Secret.Secret {
@@ -126,4 +130,14 @@ func (r renderer) sealed(data []byte) string {
 		return "$termsPayload"
 	}
 	return "bytes that do not open to the order's terms"
+}
+
+// recurringNote opens a hidden recurring order's note as the web app does, and returns its inventories.
+func recurringNote(data []byte) (base, quote string, ok bool) {
+	key := sha256.Sum256([]byte("ChainWhisperTradeRecoveryV1:" + privacyKey.Reveal()))
+	gcm := check.Must(cipher.NewGCMWithRandomNonce(check.Must(aes.NewCipher(key[:]))))
+	plaintext, err := gcm.Open(nil, nil, data[1:], nil)
+	var note struct{ Kind, InitialBaseInventory, InitialQuoteInventory string }
+	ok = data[0] == 1 && err == nil && json.Unmarshal(plaintext, &note) == nil && note.Kind == "recurring-order"
+	return note.InitialBaseInventory, note.InitialQuoteInventory, ok
 }

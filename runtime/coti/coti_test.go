@@ -12,11 +12,12 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/math"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/contract"
 )
 
 func TestKeyIsShownOnlyOnPurpose(t *testing.T) {
-	key := must(NewKey([]byte("KKKKKKKKKKKKKKKK")))
+	key := check.Must(NewKey([]byte("KKKKKKKKKKKKKKKK")))
 	holder := struct {
 		Shown  Key
 		hidden Account
@@ -35,7 +36,7 @@ func TestKeyIsShownOnlyOnPurpose(t *testing.T) {
 	}
 	for _, want := range []Key{key, {}} {
 		var back StoredKey
-		if err := json.Unmarshal(must(json.Marshal(StoredKey{want})), &back); err != nil || back.Key != want {
+		if err := json.Unmarshal(check.Must(json.Marshal(StoredKey{want})), &back); err != nil || back.Key != want {
 			t.Errorf("a stored key did not come back: %v", err)
 		}
 	}
@@ -44,7 +45,7 @@ func TestKeyIsShownOnlyOnPurpose(t *testing.T) {
 func TestParseKey(t *testing.T) {
 	const digits = "a1b2c3d4e5f60718293a4b5c6d7e8f90"
 	for _, text := range []string{digits, "0x" + digits, strings.ToUpper("0x" + digits), digits + "\r\n"} {
-		if must(ParseKey(text)).Reveal() != digits {
+		if check.Must(ParseKey(text)).Reveal() != digits {
 			t.Errorf("misread %q", text)
 		}
 	}
@@ -57,12 +58,14 @@ func TestParseKey(t *testing.T) {
 
 func TestDecryptionRules(t *testing.T) {
 	account := vectorAccount(t)
-	encrypt := func(value *big.Int) CT { return must(account.Encrypt(common.Address{}, [4]byte{}, value)).Ciphertext }
+	encrypt := func(value *big.Int) CT {
+		return check.Must(account.Encrypt(common.Address{}, [4]byte{}, value)).Ciphertext
+	}
 	zero, unlimited := encrypt(new(big.Int)), encrypt(math.MaxBig256)
 	if zero.IsZero() || zero.CiphertextHigh.Cmp(zero.CiphertextLow) == 0 {
 		t.Error("an encrypted 0 needs two ordinary cells, each with its own randomness")
 	}
-	if must(account.Key.DecryptAllowance(unlimited)).Cmp(math.MaxBig256) != 0 {
+	if check.Must(account.Key.DecryptAllowance(unlimited)).Cmp(math.MaxBig256) != 0 {
 		t.Error("misread an unlimited allowance")
 	}
 	for name, c := range map[string]struct {
@@ -96,7 +99,7 @@ func TestEncryptRefusesWhatWouldRevertOrMisread(t *testing.T) {
 		"no randomness": func(a *Account) { a.Random = strings.NewReader("short") },
 		"v of 27": func(a *Account) {
 			a.Sign = func(digest common.Hash) ([]byte, error) {
-				signature := must(good.Sign(digest))
+				signature := check.Must(good.Sign(digest))
 				signature[64] += 27
 				return signature, nil
 			}
@@ -111,7 +114,7 @@ func TestEncryptRefusesWhatWouldRevertOrMisread(t *testing.T) {
 }
 
 func TestEmptyInputPacksAsZeros(t *testing.T) {
-	data := must(contract.PrivateToken.Pack("burn0", EmptyIT()))
+	data := check.Must(contract.PrivateToken.Pack("burn0", EmptyIT()))
 	want := fmt.Sprintf("%064x%064x%064x%064x%064x", 0x20, 0, 0, 0x60, 0)
 	if got := fmt.Sprintf("%x", data[4:]); got != want {
 		t.Errorf("packed %s", got)
@@ -121,7 +124,7 @@ func TestEmptyInputPacksAsZeros(t *testing.T) {
 func TestMessageLimitsAndGas(t *testing.T) {
 	// The figures that running the contract gave, which the formula must cover closely.
 	for size, measured := range map[int]uint64{24: 1_060_000, 96: 3_630_000, 360: 13_040_000, 1536: 54_980_000} {
-		if gas := MessageGas(must(Chunks(strings.Repeat("a", size)))); gas < measured || gas > measured+measured/50 {
+		if gas := MessageGas(check.Must(Chunks(strings.Repeat("a", size)))); gas < measured || gas > measured+measured/50 {
 			t.Errorf("%d bytes: %d gas", size, gas)
 		}
 	}

@@ -26,21 +26,45 @@ const (
 // ErrNoKey means that the wallet has not been onboarded.
 var ErrNoKey = errors.New("the wallet has no privacy key yet")
 
-// Key is an address's AES key. It never changes, so a leak is for good: fmt
-// does not print it and encoders refuse it. Keys compare with ==, and the zero
-// Key is no key.
-type Key struct {
+// Concealed holds bytes that must not leak: fmt does not print them and encoders refuse them.
+// Values compare with ==, and the zero value holds nothing.
+type Concealed struct {
 	// A handle is a pointer, which hides the bytes even where fmt cannot call
 	// Format, as in another struct's unexported field.
 	raw unique.Handle[string]
 }
+
+// Conceal hides a copy of the bytes.
+func Conceal(raw []byte) Concealed { return Concealed{unique.Make(string(raw))} }
+
+// IsZero reports whether there are no bytes.
+func (c Concealed) IsZero() bool { return c == Concealed{} }
+
+// RevealBytes returns a copy of the bytes, or nil.
+func (c Concealed) RevealBytes() []byte {
+	if c.IsZero() {
+		return nil
+	}
+	return []byte(c.raw.Value())
+}
+
+// Format prints a placeholder for every verb.
+func (Concealed) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "[concealed]") }
+
+// MarshalText fails: a placeholder would let a store lose the bytes unnoticed.
+func (Concealed) MarshalText() ([]byte, error) {
+	return nil, errors.New("a key or secret is encoded only as a coti.StoredKey or a secret.Stored")
+}
+
+// Key is an address's AES key. It never changes, so a leak is for good. The zero Key is no key.
+type Key struct{ Concealed }
 
 // NewKey makes a key of 16 bytes.
 func NewKey(raw []byte) (Key, error) {
 	if len(raw) != keySize {
 		return Key{}, errors.New("a privacy key is 16 bytes")
 	}
-	return Key{unique.Make(string(raw))}, nil
+	return Key{Conceal(raw)}, nil
 }
 
 // ParseKey reads 32 hex digits in either case, with or without 0x.
@@ -52,24 +76,8 @@ func ParseKey(text string) (Key, error) {
 	return NewKey(raw)
 }
 
-// IsZero reports whether there is no key.
-func (k Key) IsZero() bool { return k == Key{} }
-
 // Reveal returns the key as 32 lower-case hex digits, or "" for no key.
-func (k Key) Reveal() string {
-	if k.IsZero() {
-		return ""
-	}
-	return hex.EncodeToString([]byte(k.raw.Value()))
-}
-
-// Format prints a placeholder for every verb.
-func (Key) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "[privacy key]") }
-
-// MarshalText fails: a placeholder would let a store lose the key unnoticed.
-func (Key) MarshalText() ([]byte, error) {
-	return nil, errors.New("a privacy key is encoded only as a coti.StoredKey")
-}
+func (k Key) Reveal() string { return hex.EncodeToString(k.RevealBytes()) }
 
 // StoredKey is a Key that encodes as its text, for encrypted storage only.
 type StoredKey struct{ Key }
@@ -91,7 +99,7 @@ func (k Key) mask(block, r []byte) ([]byte, error) {
 	if k.IsZero() {
 		return nil, ErrNoKey
 	}
-	cipher, err := aes.NewCipher([]byte(k.raw.Value()))
+	cipher, err := aes.NewCipher(k.RevealBytes())
 	if err != nil {
 		return nil, err
 	}

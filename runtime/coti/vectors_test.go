@@ -12,16 +12,10 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/internal/testkit/vectors"
 	"chainwhisper/runtime/contract"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // vectorAccount returns the vectors' wallet, drawing the given random blocks.
 func vectorAccount(t testing.TB, random ...hexutil.Bytes) Account {
@@ -30,7 +24,7 @@ func vectorAccount(t testing.TB, random ...hexutil.Bytes) Account {
 		Address    common.Address
 		AesKey     StoredKey
 	}](t, vectors.Coti, "keys")
-	account := Account{Address: keys.Address, Key: keys.AesKey.Key, Sign: SignWith(must(crypto.ToECDSA(keys.PrivateKey)))}
+	account := Account{Address: keys.Address, Key: keys.AesKey.Key, Sign: SignWith(check.Must(crypto.ToECDSA(keys.PrivateKey)))}
 	var blocks []io.Reader
 	for _, block := range random {
 		blocks = append(blocks, bytes.NewReader(block))
@@ -62,9 +56,9 @@ func TestCellVectors(t *testing.T) {
 		R, Pad      hexutil.Bytes
 	}](t, vectors.Coti, "cell") {
 		block := v.Value.FillBytes(make([]byte, 16))
-		sameBytes(t, "pad", must(key.mask(make([]byte, 16), v.R)), v.Pad)
-		sameNumber(t, "cell", must(key.sealCell(bytes.NewReader(v.R), block)), v.Cell)
-		sameBytes(t, "block", must(key.openCell(v.Cell.Int)), block)
+		sameBytes(t, "pad", check.Must(key.mask(make([]byte, 16), v.R)), v.Pad)
+		sameNumber(t, "cell", check.Must(key.sealCell(bytes.NewReader(v.R), block)), v.Cell)
+		sameBytes(t, "block", check.Must(key.openCell(v.Cell.Int)), block)
 	}
 }
 
@@ -78,10 +72,10 @@ type inputVector struct {
 func TestInput64Vectors(t *testing.T) {
 	for _, v := range vectors.Group[[]inputVector](t, vectors.Coti, "itUint64") {
 		account := vectorAccount(t, v.R...)
-		input := must(account.Encrypt64(v.Contract, [4]byte(v.Selector), v.Value.Uint64()))
+		input := check.Must(account.Encrypt64(v.Contract, [4]byte(v.Selector), v.Value.Uint64()))
 		sameNumber(t, "ciphertext", input.Ciphertext, v.Ciphertext)
 		sameBytes(t, "signature", input.Signature, v.Signature)
-		sameNumber(t, "value", must(account.Key.Decrypt64(v.Ciphertext.Int)), v.Value)
+		sameNumber(t, "value", check.Must(account.Key.Decrypt64(v.Ciphertext.Int)), v.Value)
 	}
 }
 
@@ -89,11 +83,11 @@ func TestInput256Vectors(t *testing.T) {
 	var inputs []IT
 	for _, v := range vectors.Group[[]inputVector](t, vectors.Coti, "itUint256") {
 		account := vectorAccount(t, v.R...)
-		input := must(account.Encrypt(v.Contract, [4]byte(v.Selector), v.Value.Int))
+		input := check.Must(account.Encrypt(v.Contract, [4]byte(v.Selector), v.Value.Int))
 		sameNumber(t, "high cell", input.Ciphertext.CiphertextHigh, v.CiphertextHigh)
 		sameNumber(t, "low cell", input.Ciphertext.CiphertextLow, v.CiphertextLow)
 		sameBytes(t, "signature", input.Signature, v.Signature)
-		sameNumber(t, "value", must(account.Key.Decrypt(input.Ciphertext)), v.Value)
+		sameNumber(t, "value", check.Must(account.Key.Decrypt(input.Ciphertext)), v.Value)
 		inputs = append(inputs, input)
 	}
 	call := vectors.Group[struct {
@@ -101,18 +95,18 @@ func TestInput256Vectors(t *testing.T) {
 		ItUint256Index int
 		Calldata       hexutil.Bytes
 	}](t, vectors.Coti, "approveCall")
-	sameBytes(t, "approval", must(contract.PrivateToken.Pack("approve0", call.Spender, inputs[call.ItUint256Index])), call.Calldata)
+	sameBytes(t, "approval", check.Must(contract.PrivateToken.Pack("approve0", call.Spender, inputs[call.ItUint256Index])), call.Calldata)
 }
 
 // The SDK decrypts an unwritten slot to noise; the token contract means zero.
 func TestUnwrittenSlotIsZero(t *testing.T) {
 	v := vectors.Group[struct{ Correct vectors.Number }](t, vectors.Coti, "zeroCiphertext")
 	key := vectorAccount(t).Key
-	balance := must(contract.Unpack[CT](contract.PrivateToken, "balanceOf", make([]byte, 64)))
-	allowance := must(contract.Unpack[Allowance](contract.PrivateToken, "allowance", make([]byte, 192)))
-	sameNumber(t, "balance", must(key.DecryptAmount(balance)), v.Correct)
-	sameNumber(t, "allowance", must(key.DecryptAllowance(allowance.OwnerCiphertext)), v.Correct)
-	sameNumber(t, "64-bit balance", must(key.Decrypt64(new(big.Int))), v.Correct)
+	balance := check.Must(contract.Unpack[CT](contract.PrivateToken, "balanceOf", make([]byte, 64)))
+	allowance := check.Must(contract.Unpack[Allowance](contract.PrivateToken, "allowance", make([]byte, 192)))
+	sameNumber(t, "balance", check.Must(key.DecryptAmount(balance)), v.Correct)
+	sameNumber(t, "allowance", check.Must(key.DecryptAllowance(allowance.OwnerCiphertext)), v.Correct)
+	sameNumber(t, "64-bit balance", check.Must(key.Decrypt64(new(big.Int))), v.Correct)
 }
 
 func TestWrongKeyIsNeverANumber(t *testing.T) {
@@ -121,7 +115,7 @@ func TestWrongKeyIsNeverANumber(t *testing.T) {
 		CiphertextHigh, CiphertextLow, Result vectors.Number
 	}](t, vectors.Coti, "wrongKey")
 	ciphertext := CT{v.CiphertextHigh.Int, v.CiphertextLow.Int}
-	sameNumber(t, "noise", must(v.AesKey.Decrypt(ciphertext)), v.Result)
+	sameNumber(t, "noise", check.Must(v.AesKey.Decrypt(ciphertext)), v.Result)
 	_, amount := v.AesKey.DecryptAmount(ciphertext)
 	_, allowance := v.AesKey.DecryptAllowance(ciphertext)
 	_, small := v.AesKey.Decrypt64(v.CiphertextLow.Int)
@@ -147,7 +141,7 @@ func TestStringVectors(t *testing.T) {
 	}](t, vectors.Coti, "itString")
 	for _, v := range group.Cases {
 		account := vectorAccount(t, v.R...)
-		input := must(account.EncryptString(group.Contract, [4]byte(group.Selector), v.Text))
+		input := check.Must(account.EncryptString(group.Contract, [4]byte(group.Selector), v.Text))
 		if len(input.Ciphertext.Value) != len(v.Cells) || len(input.Signature) != len(v.Cells) {
 			t.Fatalf("%q has %d cells", v.Text, len(input.Ciphertext.Value))
 		}
@@ -155,7 +149,7 @@ func TestStringVectors(t *testing.T) {
 			sameNumber(t, "cell", input.Ciphertext.Value[i], cell)
 			sameBytes(t, "signature", input.Signature[i], v.Signatures[i])
 		}
-		if got := must(account.Key.DecryptString(input.Ciphertext)); got != v.Decrypted {
+		if got := check.Must(account.Key.DecryptString(input.Ciphertext)); got != v.Decrypted {
 			t.Errorf("decrypted %q, want %q", got, v.Decrypted)
 		}
 	}
@@ -180,22 +174,22 @@ func TestMessageVectors(t *testing.T) {
 		for _, chunk := range v.Chunks {
 			random, chunks = append(random, chunk.R...), append(chunks, chunk.Text)
 		}
-		if got := must(Chunks(v.Text)); !reflect.DeepEqual(got, chunks) {
+		if got := check.Must(Chunks(v.Text)); !reflect.DeepEqual(got, chunks) {
 			t.Errorf("chunks = %q, want %q", got, chunks)
 		}
-		method, argument := must(vectorAccount(t, random...).EncryptMessage(group.Contract, v.Text)).Call()
-		sameBytes(t, "calldata", must(contract.Messaging.Pack(method, group.To, argument)), v.Calldata)
+		method, argument := check.Must(vectorAccount(t, random...).EncryptMessage(group.Contract, v.Text)).Call()
+		sameBytes(t, "calldata", check.Must(contract.Messaging.Pack(method, group.To, argument)), v.Calldata)
 	}
 
-	first := must(contract.Unpack[struct {
+	first := check.Must(contract.Unpack[struct {
 		ID               *big.Int
 		From, To         common.Address
 		Timestamp, Epoch uint64
 		ChunkCount       uint32
 		Ciphertext       CTString
 	}](contract.Messaging, "getMessage", group.ReadBack.GetMessage))
-	second := must(contract.Unpack[CTString](contract.Messaging, "getMessageChunk", group.ReadBack.GetMessageChunk1))
-	if got := must(vectorAccount(t).Key.DecryptMessage([]CTString{first.Ciphertext, second})); got != group.ReadBack.Text {
+	second := check.Must(contract.Unpack[CTString](contract.Messaging, "getMessageChunk", group.ReadBack.GetMessageChunk1))
+	if got := check.Must(vectorAccount(t).Key.DecryptMessage([]CTString{first.Ciphertext, second})); got != group.ReadBack.Text {
 		t.Errorf("read back %q", got)
 	}
 }
@@ -211,16 +205,16 @@ func TestOnboardingVector(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	sameBytes(t, "calldata", must(contract.Onboarding.Pack("onboardAccount", publicKey, signed)), v.Calldata)
+	sameBytes(t, "calldata", check.Must(contract.Onboarding.Pack("onboardAccount", publicKey, signed)), v.Calldata)
 
-	event := must(contract.Event[struct {
+	event := check.Must(contract.Event[struct {
 		From               common.Address
 		UserKey1, UserKey2 []byte
 	}](contract.Onboarding, "AccountOnboarded", v.Log))
-	if must(rsaKey.Recover(event.UserKey1, event.UserKey2)) != v.AesKey.Key {
+	if check.Must(rsaKey.Recover(event.UserKey1, event.UserKey2)) != v.AesKey.Key {
 		t.Error("recovered another key")
 	}
-	if _, err := must(NewOnboardingKey()).Recover(event.UserKey1, event.UserKey2); err == nil {
+	if _, err := check.Must(NewOnboardingKey()).Recover(event.UserKey1, event.UserKey2); err == nil {
 		t.Error("the shares opened with another RSA key")
 	}
 }

@@ -26,12 +26,12 @@ type TradeNote struct {
 }
 
 // RecurringNote describes a hidden recurring order as it was created; edits do
-// not update it. The amounts of Base and Quote are the initial inventories.
+// not update it, and only the web app opens it. The amounts of Base and Quote
+// are the initial inventories.
 type RecurringNote struct {
 	Maker, Taker common.Address
 	Base, Quote  Asset
 	Buy, Sell    Price
-	Secret       Secret // read if present, never written
 }
 
 // Price is one side of a recurring order, as the pair in the call.
@@ -93,16 +93,6 @@ func (n RecurringNote) Seal(random io.Reader, key coti.Key) ([]byte, error) {
 	return sealNote(random, key, plaintext)
 }
 
-// OpenTradeNote opens the note of a private-escrow order.
-func OpenTradeNote(key coti.Key, note []byte) (TradeNote, error) {
-	return openNote(key, note, readTradeNote)
-}
-
-// OpenRecurringNote opens the note of a hidden recurring order.
-func OpenRecurringNote(key coti.Key, note []byte) (RecurringNote, error) {
-	return openNote(key, note, readRecurringNote)
-}
-
 func noteKey(keyText string) []byte {
 	sum := sha256.Sum256([]byte("ChainWhisperTradeRecoveryV1:" + keyText))
 	return sum[:]
@@ -115,12 +105,11 @@ func sealNote(random io.Reader, key coti.Key, plaintext []byte) ([]byte, error) 
 	return seal(random, noteKey(key.Reveal()), plaintext)
 }
 
-// openNote tries each spelling of the key, because the web app hashes the text
-// as its wallet library supplies it.
-func openNote[T any](key coti.Key, note []byte, read func([]byte) (T, error)) (T, error) {
-	var none T
+// OpenTradeNote opens the note of a private-escrow order. It tries each spelling of
+// the key, because the web app hashes the text as its wallet library supplies it.
+func OpenTradeNote(key coti.Key, note []byte) (TradeNote, error) {
 	if key.IsZero() {
-		return none, coti.ErrNoKey
+		return TradeNote{}, coti.ErrNoKey
 	}
 	lower := key.Reveal()
 	upper := strings.ToUpper(lower)
@@ -130,18 +119,21 @@ func openNote[T any](key coti.Key, note []byte, read func([]byte) (T, error)) (T
 			continue
 		}
 		if err != nil {
-			return none, err
+			return TradeNote{}, err
 		}
-		return read(plaintext)
+		return readTradeNote(plaintext)
 	}
-	return none, ErrUnreadable
+	return TradeNote{}, ErrUnreadable
 }
 
 func readTradeNote(plaintext []byte) (TradeNote, error) {
 	o := readObject(plaintext)
 	kind := member[string](o, "kind")
 	o.require(kind == tradeKind || kind == directKind, "kind")
-	note := TradeNote{o.deal(), o.accessSecret()}
+	note := TradeNote{Terms: o.deal()}
+	if o.has("accessSecret") {
+		note.Secret = member[Stored](o, "accessSecret").Secret
+	}
 	return note, *o.err
 }
 
@@ -149,13 +141,12 @@ func readRecurringNote(plaintext []byte) (RecurringNote, error) {
 	o := readObject(plaintext)
 	o.require(member[string](o, "kind") == recurringKind, "kind")
 	note := RecurringNote{
-		Maker:  o.address("maker"),
-		Taker:  o.address("taker"),
-		Base:   o.asset("baseAsset"),
-		Quote:  o.asset("quoteAsset"),
-		Buy:    o.price("buyTerms"),
-		Sell:   o.price("sellTerms"),
-		Secret: o.accessSecret(),
+		Maker: o.address("maker"),
+		Taker: o.address("taker"),
+		Base:  o.asset("baseAsset"),
+		Quote: o.asset("quoteAsset"),
+		Buy:   o.price("buyTerms"),
+		Sell:  o.price("sellTerms"),
 	}
 	note.Base.Amount = o.amount("initialBaseInventory")
 	note.Quote.Amount = o.amount("initialQuoteInventory")

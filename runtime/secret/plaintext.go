@@ -123,13 +123,6 @@ func (o object) assetKind() manifest.Kind {
 	return 0
 }
 
-func (o object) accessSecret() Secret {
-	if !o.has("accessSecret") {
-		return Secret{}
-	}
-	return member[Stored](o, "accessSecret").Secret
-}
-
 // encode writes a plaintext and reads it back, so that nothing goes on chain
 // that a reader would refuse.
 func encode[W, T any](wire W, read func([]byte) (T, error)) ([]byte, error) {

@@ -12,7 +12,6 @@ import (
 	"io"
 	"math/big"
 	"strings"
-	"unique"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
@@ -30,14 +29,8 @@ var (
 	ErrWrongSecret = errors.New("the access secret does not belong to this order")
 )
 
-// Secret lets its holder read and fill an unlisted order. fmt does not print it
-// and encoders refuse it; see [Stored]. Secrets compare with ==, and the zero
-// Secret is no secret.
-type Secret struct {
-	// A handle is a pointer, which hides the bytes even where fmt cannot call
-	// Format, as in another struct's unexported field.
-	raw unique.Handle[string]
-}
+// Secret lets its holder read and fill an unlisted order. The zero Secret is no secret.
+type Secret struct{ coti.Concealed }
 
 // New draws a secret, normally from crypto/rand.Reader.
 func New(random io.Reader) (Secret, error) {
@@ -56,7 +49,7 @@ func FromBytes(raw []byte) (Secret, error) {
 	if [Size]byte(raw) == [Size]byte{} {
 		return Secret{}, ErrNoSecret
 	}
-	return Secret{unique.Make(string(raw))}, nil
+	return Secret{coti.Conceal(raw)}, nil
 }
 
 // Parse reads 0x and 64 hex digits, in either case.
@@ -86,9 +79,6 @@ func Decrypt(key coti.Key, envelope coti.UT, accessHash common.Hash) (Secret, er
 	return s, nil
 }
 
-// IsZero reports whether there is no secret.
-func (s Secret) IsZero() bool { return s == Secret{} }
-
 // Hash is the order's accessHash. With no secret it is zero, as on a public order.
 func (s Secret) Hash() common.Hash {
 	if s.IsZero() {
@@ -100,14 +90,6 @@ func (s Secret) Hash() common.Hash {
 // Matches reports whether the secret unlocks an order with this access hash.
 func (s Secret) Matches(accessHash common.Hash) bool { return !s.IsZero() && s.Hash() == accessHash }
 
-// RevealBytes returns the 32 bytes, or nil for no secret.
-func (s Secret) RevealBytes() []byte {
-	if s.IsZero() {
-		return nil
-	}
-	return []byte(s.raw.Value())
-}
-
 // RevealInt returns the integer that is encrypted as encryptedAccessSecret.
 func (s Secret) RevealInt() *big.Int { return new(big.Int).SetBytes(s.RevealBytes()) }
 
@@ -117,14 +99,6 @@ func (s Secret) Reveal() string {
 		return ""
 	}
 	return "0x" + hex.EncodeToString(s.RevealBytes())
-}
-
-// Format prints a placeholder for every verb.
-func (Secret) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "[access secret]") }
-
-// MarshalText fails: a placeholder would let a store lose the secret unnoticed.
-func (Secret) MarshalText() ([]byte, error) {
-	return nil, errors.New("an access secret is encoded only as a secret.Stored")
 }
 
 // Stored is a Secret that encodes as its text, for what is then encrypted.

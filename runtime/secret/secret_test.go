@@ -13,6 +13,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/manifest"
 )
@@ -31,7 +32,7 @@ func counter() Terms {
 }
 
 func TestSecretIsShownOnlyOnPurpose(t *testing.T) {
-	s := must(FromBytes(bytes.Repeat([]byte("S"), Size)))
+	s := check.Must(FromBytes(bytes.Repeat([]byte("S"), Size)))
 	holder := struct {
 		Shown  Secret
 		hidden TradeNote
@@ -46,7 +47,7 @@ func TestSecretIsShownOnlyOnPurpose(t *testing.T) {
 	}
 	for _, want := range []Secret{s, {}} {
 		var back Stored
-		if err := json.Unmarshal(must(json.Marshal(Stored{want})), &back); err != nil || back.Secret != want {
+		if err := json.Unmarshal(check.Must(json.Marshal(Stored{want})), &back); err != nil || back.Secret != want {
 			t.Errorf("a stored secret did not come back: %v", err)
 		}
 	}
@@ -68,12 +69,12 @@ func TestNoSecretUnlocksNothing(t *testing.T) {
 }
 
 func TestTermsMustAgreeWithTheOrder(t *testing.T) {
-	s := must(New(rand.Reader))
+	s := check.Must(New(rand.Reader))
 	payload, hash, err := counter().Seal(rand.Reader, s)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := string(must(open(must(termsKey(s)), payload))); got != counterText {
+	if got := string(check.Must(open(check.Must(termsKey(s)), payload))); got != counterText {
 		t.Errorf("wrote %s", got)
 	}
 	for name, c := range map[string]struct {
@@ -102,7 +103,7 @@ func TestTermsReadAsInTheWebApp(t *testing.T) {
 		{`"amount":"900"`, `"amount":"1","amount":"900"`},
 		{`{"version":1`, `{ "later": [1], "version": 1`},
 	} {
-		if got := must(readTerms([]byte(strings.Replace(counterText, change[0], change[1], 1)))); !reflect.DeepEqual(got, counter()) {
+		if got := check.Must(readTerms([]byte(strings.Replace(counterText, change[0], change[1], 1)))); !reflect.DeepEqual(got, counter()) {
 			t.Errorf("%s reads as %+v", change[1], got)
 		}
 	}
@@ -121,7 +122,7 @@ func TestUnreadableTermsAreNeverSealed(t *testing.T) {
 	for _, amount := range []*big.Int{nil, big.NewInt(-1)} {
 		terms := counter()
 		terms.Offer.Amount = amount
-		if _, _, err := terms.Seal(rand.Reader, must(New(rand.Reader))); !errors.Is(err, ErrMalformed) {
+		if _, _, err := terms.Seal(rand.Reader, check.Must(New(rand.Reader))); !errors.Is(err, ErrMalformed) {
 			t.Errorf("amount %v: %v", amount, err)
 		}
 	}
@@ -131,11 +132,11 @@ func TestNoteOpensUnderEachSpellingOfTheKey(t *testing.T) {
 	const digits = "a1b2c3d4e5f60718293a4b5c6d7e8f90"
 	plaintext := strings.Replace(counterText, `"version":1`, `"version":1,"kind":"direct"`, 1)
 	for _, spelling := range []string{digits, "0x" + digits, strings.ToUpper(digits), "0x" + strings.ToUpper(digits)} {
-		sealed := must(seal(rand.Reader, noteKey(spelling), []byte(plaintext)))
-		if note := must(OpenTradeNote(must(coti.ParseKey(digits)), sealed)); note.Offer.Amount.Int64() != 900 {
+		sealed := check.Must(seal(rand.Reader, noteKey(spelling), []byte(plaintext)))
+		if note := check.Must(OpenTradeNote(check.Must(coti.ParseKey(digits)), sealed)); note.Offer.Amount.Int64() != 900 {
 			t.Errorf("%s: %+v", spelling, note)
 		}
-		if _, err := OpenTradeNote(must(coti.ParseKey("b"+digits[1:])), sealed); !errors.Is(err, ErrUnreadable) {
+		if _, err := OpenTradeNote(check.Must(coti.ParseKey("b"+digits[1:])), sealed); !errors.Is(err, ErrUnreadable) {
 			t.Errorf("with another key: %v", err)
 		}
 	}
@@ -145,9 +146,9 @@ func TestNoteOpensUnderEachSpellingOfTheKey(t *testing.T) {
 func FuzzPayload(f *testing.F) {
 	f.Add([]byte(counterText))
 	f.Add([]byte(`{"version":1,"kind":"recurring-order","buyTerms":{},"accessSecret":"0x01"}`))
-	s := must(New(rand.Reader))
+	s := check.Must(New(rand.Reader))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if _, err := open(must(termsKey(s)), data); err == nil {
+		if _, err := open(check.Must(termsKey(s)), data); err == nil {
 			t.Error("opened unsealed bytes")
 		}
 		_, _ = readTradeNote(data)
@@ -160,7 +161,7 @@ func FuzzPayload(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if back := must(OpenTerms(s, payload, publicOf(terms, s, hash))); fmt.Sprint(back) != fmt.Sprint(terms) {
+		if back := check.Must(OpenTerms(s, payload, publicOf(terms, s, hash))); fmt.Sprint(back) != fmt.Sprint(terms) {
 			t.Errorf("%v came back as %v", terms, back)
 		}
 	})

@@ -9,17 +9,11 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/internal/testkit/vectors"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 type sealedVector struct {
 	Name, Origin, Plaintext string
@@ -36,7 +30,7 @@ func (v sealedVector) check(t *testing.T, key, payload []byte) {
 	if !bytes.Equal(key, v.Key) {
 		t.Errorf("%s: derived another key", v.Name)
 	}
-	got := string(must(open(v.Key, payload)))
+	got := string(check.Must(open(v.Key, payload)))
 	if v.Origin == "web-app" { // It writes mixed-case addresses, and we do not.
 		if !strings.EqualFold(got, v.Plaintext) {
 			t.Errorf("%s: wrote %s", v.Name, got)
@@ -58,7 +52,7 @@ func TestAccessSecretVectors(t *testing.T) {
 		Secret, Uint256 string
 		AccessHash      common.Hash
 	}](t, vectors.OrderSecrets, "accessSecrets") {
-		s := must(Parse(strings.ToUpper(v.Secret)))
+		s := check.Must(Parse(strings.ToUpper(v.Secret)))
 		if s.Reveal() != v.Secret || !s.Matches(v.AccessHash) || s.RevealInt().String() != v.Uint256 {
 			t.Errorf("%s: hash %s, integer %s", v.Secret, s.Hash(), s.RevealInt())
 		}
@@ -68,26 +62,26 @@ func TestAccessSecretVectors(t *testing.T) {
 func TestTermsVectors(t *testing.T) {
 	for _, v := range vectors.Group[[]sealedVector](t, vectors.OrderSecrets, "terms") {
 		s := v.Secret.Secret
-		terms := must(OpenTerms(s, v.Payload, publicOf(must(readTerms([]byte(v.Plaintext))), s, v.TermsHash)))
+		terms := check.Must(OpenTerms(s, v.Payload, publicOf(check.Must(readTerms([]byte(v.Plaintext))), s, v.TermsHash)))
 		payload, hash, err := terms.Seal(bytes.NewReader(v.IV), s)
 		if err != nil || v.Origin == "reference" && hash != v.TermsHash {
 			t.Fatalf("%s: hash %s, %v", v.Name, hash, err)
 		}
-		v.check(t, must(termsKey(s)), payload)
+		v.check(t, check.Must(termsKey(s)), payload)
 	}
 }
 
 func TestTradeNoteVectors(t *testing.T) {
 	for _, v := range vectors.Group[[]sealedVector](t, vectors.OrderSecrets, "tradeRecovery") {
-		note := must(OpenTradeNote(v.AesKey.Key, v.Payload))
-		v.check(t, noteKey(v.AesKey.Reveal()), must(note.Seal(bytes.NewReader(v.IV), v.AesKey.Key)))
+		note := check.Must(OpenTradeNote(v.AesKey.Key, v.Payload))
+		v.check(t, noteKey(v.AesKey.Reveal()), check.Must(note.Seal(bytes.NewReader(v.IV), v.AesKey.Key)))
 	}
 }
 
 func TestRecurringNoteVectors(t *testing.T) {
 	for _, v := range vectors.Group[[]sealedVector](t, vectors.OrderSecrets, "recurringRecovery") {
-		note := must(OpenRecurringNote(v.AesKey.Key, v.Payload))
-		v.check(t, noteKey(v.AesKey.Reveal()), must(note.Seal(bytes.NewReader(v.IV), v.AesKey.Key)))
+		note := check.Must(readRecurringNote(check.Must(open(noteKey(v.AesKey.Reveal()), v.Payload))))
+		v.check(t, noteKey(v.AesKey.Reveal()), check.Must(note.Seal(bytes.NewReader(v.IV), v.AesKey.Key)))
 		if _, err := OpenTradeNote(v.AesKey.Key, v.Payload); !errors.Is(err, ErrMalformed) {
 			t.Errorf("%s as a trade note: %v", v.Name, err)
 		}
@@ -112,11 +106,11 @@ func TestSecretEnvelopeVectors(t *testing.T) {
 		ReturnData hexutil.Bytes
 		Secret     Stored
 	}](t, vectors.OrderSecrets, "secretEnvelopes") {
-		envelope := must(contract.Unpack[coti.UT](contract.Direct, "getDirectAccessSecretForAccount", v.ReturnData))
-		if must(Decrypt(v.AesKey.Key, envelope, v.Secret.Hash())) != v.Secret.Secret {
+		envelope := check.Must(contract.Unpack[coti.UT](contract.Direct, "getDirectAccessSecretForAccount", v.ReturnData))
+		if check.Must(Decrypt(v.AesKey.Key, envelope, v.Secret.Hash())) != v.Secret.Secret {
 			t.Error("decrypted another secret")
 		}
-		other := must(coti.NewKey([]byte("another wallet's")))
+		other := check.Must(coti.NewKey([]byte("another wallet's")))
 		if _, err := Decrypt(other, envelope, v.Secret.Hash()); !errors.Is(err, ErrWrongSecret) {
 			t.Errorf("with another key: %v", err)
 		}
