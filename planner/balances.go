@@ -102,12 +102,11 @@ func (v *valuation) add(asset *manifest.Asset, whole *big.Rat) *big.Rat {
 	if whole.Sign() == 0 {
 		return nil
 	}
-	usd, err := v.prices.USD(asset)
-	if err != nil {
+	value := v.prices.Worth(asset, whole)
+	if value == nil {
 		v.unpriced = append(v.unpriced, asset.Symbol)
 		return nil
 	}
-	value := new(big.Rat).Mul(whole, usd.Value)
 	v.sum.Add(&v.sum, value)
 	return value
 }

@@ -53,16 +53,19 @@ func (k *Book) follow(ctx context.Context, wallet common.Address, doubted []orde
 // apply changes the book as a log says, or marks its order stale where the log does not say enough.
 func (s *Snapshot) apply(log contract.Log, stale map[order.ID]bool) {
 	id := order.InLog(log, 1)
+	if order.OpeningEvents.Has(log) {
+		stale[id] = true
+		return
+	}
+	if fill, ok := order.PartialFillIn(log); ok && s.applyFill(id, fill) {
+		return
+	}
 	switch order.EventName(log) {
 	case "TradeFilled", "TradeCancelled", "TradeDeclined", "TradeExpired", "RecurringOrderCancelled", "RecurringOrderPaused":
 		delete(s.entries, id)
 		delete(stale, id)
-	case "TradeOpened", "PrivateOrderOpened", "RecurringOrderOpened", "RecurringOrderResumed":
+	case "RecurringOrderResumed":
 		stale[id] = true
-	case "TradePartiallyFilled":
-		if !s.applyFill(id, log) {
-			s.markIfListed(id, stale)
-		}
 	case "SiblingCounterClosed":
 		s.markIfListed(order.InLog(log, 3), stale)
 	default:
@@ -76,11 +79,10 @@ func (s *Snapshot) markIfListed(id order.ID, stale map[order.ID]bool) {
 	}
 }
 
-func (s *Snapshot) applyFill(id order.ID, log contract.Log) bool {
+func (s *Snapshot) applyFill(id order.ID, fill order.PartialFill) bool {
 	e, listed := s.entries[id]
-	fill, err := contract.Event[order.PartialFill](contract.Standard, "TradePartiallyFilled", log)
 	// A fill that does not continue from our remainder shows that we have missed one.
-	if !listed || err != nil || new(big.Int).Add(fill.RemainingRequestAmount, fill.RequestAmountIn).Cmp(e.order.RemainingRequest) != 0 {
+	if !listed || new(big.Int).Add(fill.RemainingRequestAmount, fill.RequestAmountIn).Cmp(e.order.RemainingRequest) != 0 {
 		return false
 	}
 	changed := *e.order

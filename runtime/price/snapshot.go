@@ -97,6 +97,15 @@ func (s *Snapshot) USD(asset *manifest.Asset) (Price, error) {
 	return Price{}, s.unpriced(asset)
 }
 
+// Worth returns the value in dollars of whole tokens, or nil if they have no reference price.
+func (s *Snapshot) Worth(asset *manifest.Asset, whole *big.Rat) *big.Rat {
+	usd, err := s.USD(asset)
+	if err != nil {
+		return nil
+	}
+	return new(big.Rat).Mul(whole, usd.Value)
+}
+
 // Reference returns the reference price of a pair, as quote per base.
 func (s *Snapshot) Reference(base, quote *manifest.Asset) (Price, error) {
 	if s != nil && base.Underlying().Is(quote.Underlying()) {

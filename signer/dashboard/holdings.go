@@ -82,9 +82,8 @@ func privateBalance(read node.Result[*big.Int]) (units *big.Int, problem string)
 
 // dollars returns a leg's value, or nil if its amount or its price is not known.
 func dollars(prices *price.Snapshot, leg action.Leg) *big.Rat {
-	usd, err := prices.USD(leg.Asset)
-	if err != nil || leg.Amount == nil {
+	if leg.Amount == nil {
 		return nil
 	}
-	return usd.Value.Mul(usd.Value, leg.Asset.Whole(leg.Amount))
+	return prices.Worth(leg.Asset, leg.Asset.Whole(leg.Amount))
 }

@@ -156,7 +156,7 @@ func (tr Trader) Do(intents ...action.Intent) order.ID {
 	}
 	var opened order.ID
 	for _, log := range tr.mine(steps).Logs {
-		if event := (contract.Log{Address: log.Address, Topics: log.Topics}); strings.HasSuffix(order.EventName(event), "Opened") {
+		if event := (contract.Log{Address: log.Address, Topics: log.Topics}); order.OpeningEvents.Has(event) {
 			opened = order.InLog(event, 1)
 		}
 	}
