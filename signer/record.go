@@ -56,7 +56,7 @@ func (s *session) recordPart(tx *store.Tx, op *runner.Operation, part action.Par
 		op.Notes = append(op.Notes[:len(op.Notes):len(op.Notes)], owner.Sentence(outcome.Shortfall)+" Autonomy is paused.")
 	}
 	if !part.Secret.IsZero() && !outcome.Opened.IsZero() {
-		errs = append(errs, private.Keep(tx, outcome.Opened, private.Held{Secret: part.Secret, Operation: op.Hash, Agent: op.Agent}))
+		errs = append(errs, private.Keep(tx, outcome.Opened, private.Kept{Secret: part.Secret, Operation: op.Hash, Agent: op.Agent}))
 	}
 	if op.PolicyID != "" && e.Recurring && e.Kind != action.Fill && !e.Exit {
 		errs = append(errs, watchRecurring(tx, op.PolicyID))

@@ -147,7 +147,7 @@ func (n *Network) Plans() (*envelope.Box[[]action.Intent], error) {
 		return nil, err
 	}
 	// Files are dated by the real clock. One that cannot be removed is no reason to refuse a plan.
-	_ = box.Sweep()
+	_ = box.RemoveExpired()
 	box.Now = n.Now
 	return box, nil
 }

@@ -111,12 +111,12 @@ func (s *Sealed) Shown(o *order.Order) OpenedTerms {
 	return OpenedTerms{Offer: leg(o.Offer, deposit.Offer), Request: leg(o.Request, deposit.Request)}
 }
 
-// Open returns the order's amounts as they were at its creation. held is a secret that the
+// Open returns the order's amounts as they were at its creation. access is a secret that the
 // wallet has for the order, or the zero Secret. Terms that cannot be read are
 // PRIVATE_INPUT_UNAVAILABLE, and come with the secret if there is one; terms that the chain
 // contradicts are invalid_input.
-func (s *Sealed) Open(o *order.Order, key coti.Key, held secret.Secret) (OpenedTerms, error) {
-	claimed, held, err := s.open(o, key, held)
+func (s *Sealed) Open(o *order.Order, key coti.Key, access secret.Secret) (OpenedTerms, error) {
+	claimed, access, err := s.open(o, key, access)
 	switch {
 	case errors.Is(err, secret.ErrMismatch):
 		return OpenedTerms{}, contradicted().Because(err)
@@ -124,11 +124,11 @@ func (s *Sealed) Open(o *order.Order, key coti.Key, held secret.Secret) (OpenedT
 		return OpenedTerms{}, fault.New(fault.PrivateInputUnavailable, "the wallet does not have this order's access secret").At("order").
 			Then("Ask the owner to paste the order's share link in the app, or read the maker's access message.")
 	case err != nil:
-		return OpenedTerms{Secret: held}, fault.New(fault.PrivateInputUnavailable, "the order's terms cannot be read").At("order").
+		return OpenedTerms{Secret: access}, fault.New(fault.PrivateInputUnavailable, "the order's terms cannot be read").At("order").
 			Then("Ask the maker to create the order again.").Because(err)
 	}
 	terms := s.Shown(o)
-	terms.Secret = held
+	terms.Secret = access
 	if !terms.Offer.claim(claimed.Offer.Amount) || !terms.Request.claim(claimed.Request.Amount) {
 		return OpenedTerms{}, contradicted()
 	}
@@ -156,20 +156,20 @@ func contradicted() *fault.Error {
 		Then("Do not trade with this order.")
 }
 
-func (s *Sealed) open(o *order.Order, key coti.Key, held secret.Secret) (secret.Terms, secret.Secret, error) {
+func (s *Sealed) open(o *order.Order, key coti.Key, access secret.Secret) (secret.Terms, secret.Secret, error) {
 	// Notes are public bytes, so a stranger can put one of ours on an order of theirs.
 	if note, err := secret.OpenTradeNote(key, s.Note); err == nil && note.Maker == o.Maker {
 		return note.Terms, note.Secret, nil
 	}
-	if !held.Matches(o.AccessHash) && s.Envelope != nil {
-		held, _ = secret.Decrypt(key, *s.Envelope, o.AccessHash)
+	if !access.Matches(o.AccessHash) && s.Envelope != nil {
+		access, _ = secret.Decrypt(key, *s.Envelope, o.AccessHash)
 	}
-	if held.IsZero() || !held.Matches(o.AccessHash) {
+	if !access.Matches(o.AccessHash) {
 		return secret.Terms{}, secret.Secret{}, secret.ErrNoSecret
 	}
-	terms, err := secret.OpenTerms(held, s.Payload, secret.Public{
+	terms, err := secret.OpenTerms(access, s.Payload, secret.Public{
 		AccessHash: o.AccessHash, TermsHash: o.TermsHash, Maker: o.Maker,
 		OfferToken: o.Offer.Address, RequestToken: o.Request.Address, ExpiresAt: o.ExpiresAt,
 	})
-	return terms, held, err
+	return terms, access, err
 }

@@ -154,7 +154,7 @@ func (s settlement) fill(outcome *Outcome) error {
 }
 
 // shortfall says how paying paid for got is worse than paying at most spend for least. A
-// fill that may be clipped is held to the price alone.
+// fill that may be clipped is judged by the price alone.
 func shortfall(spend, least, paid, got *big.Int, mayClip bool) string {
 	switch {
 	case paid == nil || got == nil || spend == nil || !isPositive(least):

@@ -1,10 +1,13 @@
 package envelope
 
 import (
+	"cmp"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hkdf"
+	"crypto/rand"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -198,8 +201,8 @@ func (b *Box[T]) Remove(id string) error {
 	return remove(b.path(id))
 }
 
-// Sweep deletes the plans, and leftovers of interrupted writes, that are older than Lifetime.
-func (b *Box[T]) Sweep() error {
+// RemoveExpired deletes the plans, and leftovers of interrupted writes, that are older than Lifetime.
+func (b *Box[T]) RemoveExpired() error {
 	entries, err := os.ReadDir(b.folder)
 	for _, entry := range entries {
 		info, statErr := entry.Info()
@@ -219,3 +222,29 @@ func remove(path string) error {
 
 // path has a prefix so that no id can spell a Windows device, such as CON.
 func (b *Box[T]) path(id string) string { return filepath.Join(b.folder, "op-"+id+fileSuffix) }
+
+// pairingSecret returns the secret that planner and signer share. Whoever is first creates it.
+func pairingSecret(network config.Network) (string, error) {
+	if network.Config.PairingSecret != "" {
+		return network.Config.PairingSecret, nil
+	}
+	path := cmp.Or(network.Config.PairingFile, filepath.Join(network.Directory, "pairing.key"))
+	data, err := config.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		random := make([]byte, 32)
+		_, _ = rand.Read(random) // It never fails.
+		err = config.CreateFile(path, []byte(base64.RawURLEncoding.EncodeToString(random)+"\n"))
+		if err == nil || errors.Is(err, fs.ErrExist) {
+			data, err = config.ReadFile(path)
+		}
+	}
+	if err != nil {
+		return "", fault.From(err).Recoded(fault.PairingFailed)
+	}
+	secret := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+	if len(secret) < config.MinPairingSecret {
+		return "", fault.New(fault.PairingFailed, "the pairing key in %s is damaged", path).
+			Then("Ask the owner to delete that file and restart the app. Only plans not yet executed are lost.")
+	}
+	return secret, nil
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
@@ -18,15 +19,8 @@ import (
 
 var wallet = common.Address{1}
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func network(t *testing.T) config.Network {
-	return must(config.At(filepath.Join(t.TempDir(), "state")).Network())
+	return check.Must(config.At(filepath.Join(t.TempDir(), "state")).Network())
 }
 
 func expect(t *testing.T, box *Box[string], id string, code fault.Code) {
@@ -41,17 +35,19 @@ func TestFirstUsersAgreeOnThePairingKey(t *testing.T) {
 	sealed := make([]Envelope, 8)
 	var group sync.WaitGroup
 	for i := range sealed {
-		group.Go(func() { sealed[i] = must(must(NewBox[string](n)).Seal("private 1234.5", wallet, "Sell", time.Time{})) })
+		group.Go(func() {
+			sealed[i] = check.Must(check.Must(NewBox[string](n)).Seal("private 1234.5", wallet, "Sell", time.Time{}))
+		})
 	}
 	group.Wait()
-	box, hashes := must(NewBox[string](n)), map[common.Hash]bool{}
+	box, hashes := check.Must(NewBox[string](n)), map[common.Hash]bool{}
 	for _, e := range sealed {
-		plan := must(box.Open(e.OperationID))
+		plan := check.Must(box.Open(e.OperationID))
 		if plan.Payload != "private 1234.5" || plan.Envelope.Match(e) != nil || plan.For(wallet) != nil || hashes[e.OperationHash] {
 			t.Errorf("plan = %+v", plan)
 		}
 		hashes[e.OperationHash] = true
-		if bytes.Contains(must(os.ReadFile(box.path(e.OperationID))), []byte("1234.5")) {
+		if bytes.Contains(check.Must(os.ReadFile(box.path(e.OperationID))), []byte("1234.5")) {
 			t.Error("the payload is stored in plain text")
 		}
 		e.Summary = "Buy"
@@ -63,49 +59,49 @@ func TestFirstUsersAgreeOnThePairingKey(t *testing.T) {
 
 func TestChangedPlansAreRefused(t *testing.T) {
 	n := network(t)
-	box := must(NewBox[string](n))
-	id := must(box.Seal("plan", wallet, "", time.Time{})).OperationID
-	original := must(os.ReadFile(box.path(id)))
+	box := check.Must(NewBox[string](n))
+	id := check.Must(box.Seal("plan", wallet, "", time.Time{})).OperationID
+	original := check.Must(os.ReadFile(box.path(id)))
 	for at := range original {
 		changed := bytes.Clone(original)
 		changed[at] ^= 1
-		must(0, os.WriteFile(box.path(id), changed, 0o600))
+		check.Must(0, os.WriteFile(box.path(id), changed, 0o600))
 		if _, err := box.Open(id); err == nil {
 			t.Fatalf("byte %d is not covered", at)
 		}
 	}
-	must(0, os.WriteFile(box.path(id), original, 0o600))
-	must(0, os.WriteFile(box.path("copy"), original, 0o600))
+	check.Must(0, os.WriteFile(box.path(id), original, 0o600))
+	check.Must(0, os.WriteFile(box.path("copy"), original, 0o600))
 	expect(t, box, "copy", fault.EnvelopeTampered)
 	expect(t, box, "../pairing.key", fault.EnvelopeInvalid)
 
 	elsewhere := n
 	elsewhere.Manifest = manifest.Sandbox()
-	expect(t, must(NewBox[string](elsewhere)), id, fault.EnvelopeInvalid)
+	expect(t, check.Must(NewBox[string](elsewhere)), id, fault.EnvelopeInvalid)
 	elsewhere.Manifest = new(*manifest.Mainnet())
 	elsewhere.Manifest.Contracts = nil
-	expect(t, must(NewBox[string](elsewhere)), id, fault.RegistryChanged)
+	expect(t, check.Must(NewBox[string](elsewhere)), id, fault.RegistryChanged)
 	n.Config.PairingSecret = strings.Repeat("s", 32)
-	expect(t, must(NewBox[string](n)), id, fault.PairingFailed)
+	expect(t, check.Must(NewBox[string](n)), id, fault.PairingFailed)
 
-	must(0, box.Remove(id))
+	check.Must(0, box.Remove(id))
 	expect(t, box, id, fault.OperationNotFound)
 }
 
 func TestLifetime(t *testing.T) {
-	box, start := must(NewBox[string](network(t))), time.Now()
+	box, start := check.Must(NewBox[string](network(t))), time.Now()
 	at := func(offset time.Duration) { box.Now = func() time.Time { return start.Add(offset) } }
 	at(0)
-	short := must(box.Seal("plan", wallet, "", start.Add(time.Minute))).OperationID
+	short := check.Must(box.Seal("plan", wallet, "", start.Add(time.Minute))).OperationID
 	m := manifest.Mainnet()
 	forged := sealed{ChainID: m.ChainID, ManifestHash: m.Hash(), IssuedAt: start, ExpiresAt: start.Add(time.Hour), Payload: []byte(`""`)}
-	must(0, os.WriteFile(box.path("long"), must(box.encrypt("long", forged)), 0o600))
+	check.Must(0, os.WriteFile(box.path("long"), check.Must(box.encrypt("long", forged)), 0o600))
 
 	at(-6 * time.Second)
 	expect(t, box, short, fault.EnvelopeExpired)
 	at(54 * time.Second)
-	must(0, box.Sweep())
-	must(box.Open(short))
+	check.Must(0, box.RemoveExpired())
+	check.Must(box.Open(short))
 	at(55 * time.Second)
 	expect(t, box, short, fault.EnvelopeExpired)
 	if plan, err := box.Open("long"); err != nil || plan.Deadline.After(start.Add(Lifetime)) {
@@ -113,6 +109,6 @@ func TestLifetime(t *testing.T) {
 	}
 	at(Lifetime + time.Minute)
 	expect(t, box, "long", fault.EnvelopeExpired)
-	must(0, box.Sweep())
+	check.Must(0, box.RemoveExpired())
 	expect(t, box, short, fault.OperationNotFound)
 }

@@ -56,15 +56,15 @@ func (q *Quantities) add(asset *manifest.Asset, whole *big.Rat) {
 // Profit applies Method, exactly. It takes all of a wallet's fills, oldest first, because
 // those before since give the cost of what was sold after it.
 func Profit(fills []Fill, since time.Time) Performance {
-	p, held := Performance{Realised: new(big.Rat)}, inventory{}
+	p, unsold := Performance{Realised: new(big.Rat)}, inventory{}
 	for _, fill := range fills {
 		counted := !fill.Time.Before(since)
 		switch {
 		case fill.Known() && counted:
-			realised, withoutBasis := held.trade(fill)
+			realised, withoutBasis := unsold.trade(fill)
 			p.count(fill, realised, withoutBasis)
 		case fill.Known():
-			held.trade(fill)
+			unsold.trade(fill)
 		case counted:
 			p.Fills++
 			p.LeftOut++
@@ -93,11 +93,11 @@ type lot struct{ quantity, unitCost *big.Rat }
 type inventory map[string][]lot
 
 // trade books a fill. It returns the USD realised, and how much of the payment had no basis.
-func (held inventory) trade(fill Fill) (realised, withoutBasis *big.Rat) {
+func (unsold inventory) trade(fill Fill) (realised, withoutBasis *big.Rat) {
 	paid, received := whole(fill.Paid), whole(fill.Received)
 	covered, cost := paid, paid
 	if !fill.Paid.Asset.IsDollar() {
-		covered, cost = held.take(fill.Paid.Asset.Underlying().Symbol, paid)
+		covered, cost = unsold.take(fill.Paid.Asset.Underlying().Symbol, paid)
 	}
 	realised, withoutBasis = new(big.Rat), new(big.Rat).Sub(paid, covered)
 	if covered.Sign() == 0 {
@@ -108,18 +108,18 @@ func (held inventory) trade(fill Fill) (realised, withoutBasis *big.Rat) {
 	if fill.Received.Asset.IsDollar() {
 		realised.Sub(share, cost)
 	} else if symbol := fill.Received.Asset.Underlying().Symbol; share.Sign() > 0 {
-		held[symbol] = append(held[symbol], lot{share, new(big.Rat).Quo(cost, share)})
+		unsold[symbol] = append(unsold[symbol], lot{share, new(big.Rat).Quo(cost, share)})
 	}
 	return realised, withoutBasis
 }
 
 // take removes up to quantity from the oldest lots, and returns how much it found and what that cost.
-func (held inventory) take(symbol string, quantity *big.Rat) (found, cost *big.Rat) {
+func (unsold inventory) take(symbol string, quantity *big.Rat) (found, cost *big.Rat) {
 	found, cost = new(big.Rat), new(big.Rat)
-	for len(held[symbol]) > 0 && found.Cmp(quantity) < 0 {
-		oldest, taken := &held[symbol][0], new(big.Rat).Sub(quantity, found)
+	for len(unsold[symbol]) > 0 && found.Cmp(quantity) < 0 {
+		oldest, taken := &unsold[symbol][0], new(big.Rat).Sub(quantity, found)
 		if taken.Cmp(oldest.quantity) >= 0 {
-			taken, held[symbol] = oldest.quantity, held[symbol][1:]
+			taken, unsold[symbol] = oldest.quantity, unsold[symbol][1:]
 		}
 		oldest.quantity = new(big.Rat).Sub(oldest.quantity, taken)
 		found.Add(found, taken)

@@ -74,11 +74,11 @@ func TestProfitCountsWhatItLeavesOut(t *testing.T) {
 // Once everything that was bought is sold again, any method must give the dollars in less the dollars out.
 func TestClosedPositionRealisesItsCashFlow(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		symbols, held := []string{"USDC.e", "COTI", "WISP"}, []int{0, 0, 0}
+		symbols, owned := []string{"USDC.e", "COTI", "WISP"}, []int{0, 0, 0}
 		var lines []string
 		trade := func(from, to, paid int) {
 			received := rapid.IntRange(1, 999).Draw(t, "received")
-			held[from], held[to] = held[from]-paid, held[to]+received
+			owned[from], owned[to] = owned[from]-paid, owned[to]+received
 			lines = append(lines, fmt.Sprintf("%d %s > %d %s", paid, symbols[from], received, symbols[to]))
 		}
 		for range rapid.IntRange(1, 20).Draw(t, "trades") {
@@ -86,17 +86,17 @@ func TestClosedPositionRealisesItsCashFlow(t *testing.T) {
 			to := (from + rapid.IntRange(1, 2).Draw(t, "step")) % 3
 			if from == 0 {
 				trade(from, to, rapid.IntRange(1, 999).Draw(t, "paid"))
-			} else if held[from] > 0 {
-				trade(from, to, rapid.IntRange(1, held[from]).Draw(t, "paid"))
+			} else if owned[from] > 0 {
+				trade(from, to, rapid.IntRange(1, owned[from]).Draw(t, "paid"))
 			}
 		}
 		for from := 1; from <= 2; from++ {
-			if held[from] > 0 {
-				trade(from, 0, held[from])
+			if owned[from] > 0 {
+				trade(from, 0, owned[from])
 			}
 		}
-		if p := ledger.Profit(fillsOf(lines...), time.Time{}); p.Realised.Cmp(big.NewRat(int64(held[0]), 1)) != 0 || len(p.WithoutBasis) > 0 {
-			t.Errorf("realised %s, want %d", p.Realised.RatString(), held[0])
+		if p := ledger.Profit(fillsOf(lines...), time.Time{}); p.Realised.Cmp(big.NewRat(int64(owned[0]), 1)) != 0 || len(p.WithoutBasis) > 0 {
+			t.Errorf("realised %s, want %d", p.Realised.RatString(), owned[0])
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/internal/testkit/vectors"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
@@ -22,13 +23,6 @@ const (
 	site       = "https://chainwhisper.chat"
 	secretText = "0xaf19552599a360f832035dd18dd65da0c8bc221fe4636d54fa24db4caf16b073"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func id(escrow string, local int64) order.ID {
 	return order.NewID(manifest.Key(escrow+"Escrow"), big.NewInt(local))
@@ -47,7 +41,7 @@ func TestHandleVectors(t *testing.T) {
 		LocalID        vectors.Number
 		Handle         string
 	}](t, vectors.OrderSecrets, "handles") {
-		got := must(ParseOrder(manifest.Mainnet(), "order", v.Handle))
+		got := check.Must(ParseOrder(manifest.Mainnet(), "order", v.Handle))
 		if got.Escrow.Address() != v.EscrowContract || got.Number().Cmp(v.LocalID.Int) != 0 || got.String() != v.Handle {
 			t.Errorf("%s reads as %s", v.Handle, got)
 		}
@@ -65,7 +59,7 @@ func TestAppLinkVectors(t *testing.T) {
 		if got := Order(manifest.Mainnet(), want); got != v.URL {
 			t.Errorf("%s has the link %s, want %s", want, got, v.URL)
 		}
-		if got := must(ParseOrder(manifest.Mainnet(), "order", v.URL)); got != want {
+		if got := check.Must(ParseOrder(manifest.Mainnet(), "order", v.URL)); got != want {
 			t.Errorf("%s reads as %s", v.URL, got)
 		}
 	}
@@ -74,10 +68,10 @@ func TestAppLinkVectors(t *testing.T) {
 func TestShareLinkVectors(t *testing.T) {
 	for _, v := range vectors.Group[[]linkVector](t, vectors.OrderSecrets, "shareLinks") {
 		want := id(v.Escrow, v.LocalID.Int64())
-		if got := must(Share(manifest.Mainnet(), want, v.Secret.Secret)); got != v.URL {
+		if got := check.Must(Share(manifest.Mainnet(), want, v.Secret.Secret)); got != v.URL {
 			t.Errorf("wrote %s, want %s", got, v.URL)
 		}
-		if got := must(Parse(manifest.Mainnet(), "link", v.URL)); got.Order != want || got.Secret != v.Secret.Secret || !HasSecret(v.URL) {
+		if got := check.Must(Parse(manifest.Mainnet(), "link", v.URL)); got.Order != want || got.Secret != v.Secret.Secret || !HasSecret(v.URL) {
 			t.Errorf("%s reads as %s", v.URL, got.Order)
 		}
 	}
@@ -114,8 +108,8 @@ func TestEveryFormOfTheWebApp(t *testing.T) {
 			t.Errorf("%q reads as %s, %v", text, got, err)
 		}
 	}
-	open := must(Parse(manifest.Mainnet(), "link", site+"/trades/42")).Candidates()
-	named := must(Parse(manifest.Mainnet(), "link", site+"/trades/42?escrow=v2")).Candidates()
+	open := check.Must(Parse(manifest.Mainnet(), "link", site+"/trades/42")).Candidates()
+	named := check.Must(Parse(manifest.Mainnet(), "link", site+"/trades/42?escrow=v2")).Candidates()
 	if !slices.Equal(open, []order.ID{id("standard", 42), id("private", 42), id("direct", 42)}) || len(named) != 1 {
 		t.Errorf("candidates %s and %s", open, named)
 	}
@@ -147,27 +141,27 @@ func TestRefusals(t *testing.T) {
 	if Order(manifest.Mainnet(), id("standard", 1<<48)) != "" || Order(manifest.Mainnet(), order.ID{}) != "" {
 		t.Error("wrote a link that no reader takes")
 	}
-	if _, err := Share(manifest.Mainnet(), id("recurring", 1), must(secret.Parse(secretText))); err == nil {
+	if _, err := Share(manifest.Mainnet(), id("recurring", 1), check.Must(secret.Parse(secretText))); err == nil {
 		t.Error("wrote a share link without its secret")
 	}
 }
 
 func TestShareLinksAreFoundAndNeverEchoed(t *testing.T) {
-	s := must(secret.Parse(secretText))
-	share := must(Share(manifest.Mainnet(), id("direct", 42), s))
+	s := check.Must(secret.Parse(secretText))
+	share := check.Must(Share(manifest.Mainnet(), id("direct", 42), s))
 	code := encodeCode(42, s)
 	for _, text := range []string{
 		share, code, site + "/trades/42?secret=" + secretText, site + "/trades/42#secret=" + secretText,
 		site + "/trades/42#" + secretText, site + "/?p=" + url.QueryEscape("/trades/42#"+secretText),
 	} {
-		if must(Parse(manifest.Mainnet(), "link", text)).Secret != s {
+		if check.Must(Parse(manifest.Mainnet(), "link", text)).Secret != s {
 			t.Errorf("%s lost its secret", text)
 		}
 		_, err := ParseOrder(manifest.Mainnet(), "order", text)
-		if answer := must(json.Marshal(err)); !bytes.Contains(answer, []byte("share link")) || HasSecret(string(answer)) {
+		if answer := check.Must(json.Marshal(err)); !bytes.Contains(answer, []byte("share link")) || HasSecret(string(answer)) {
 			t.Errorf("%s is answered with %s", text, answer)
 		}
-		inJSON := strings.ReplaceAll(string(must(json.Marshal("see\n"+text))), "/", `\/`)
+		inJSON := strings.ReplaceAll(string(check.Must(json.Marshal("see\n"+text))), "/", `\/`)
 		for _, wrapped := range []string{"see (" + text + ").", url.QueryEscape(url.QueryEscape(text)), inJSON} {
 			if !HasSecret(wrapped) {
 				t.Errorf("missed %s", wrapped)
@@ -189,7 +183,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(text)
 	}
 	f.Add(site + "/trades/42?secret=" + secretText)
-	f.Add(encodeCode(300, must(secret.Parse(secretText))))
+	f.Add(encodeCode(300, check.Must(secret.Parse(secretText))))
 	f.Fuzz(func(t *testing.T, text string) {
 		m := manifest.Mainnet()
 		l, err := Parse(m, "link", text)
@@ -199,7 +193,7 @@ func FuzzParse(f *testing.F) {
 		if !l.Secret.IsZero() && !HasSecret(text) {
 			t.Error("a share link went unnoticed")
 		}
-		if again := Order(m, l.Order); l.Order.IsZero() || again != "" && must(ParseOrder(m, "order", again)) != l.Order {
+		if again := Order(m, l.Order); l.Order.IsZero() || again != "" && check.Must(ParseOrder(m, "order", again)) != l.Order {
 			t.Errorf("%s does not survive its own link", l.Order)
 		}
 	})

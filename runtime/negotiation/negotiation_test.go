@@ -11,6 +11,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/internal/testkit/vectors"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/fault"
@@ -27,20 +28,13 @@ const (
 	head   = `{"protocol":"cw.otc/1","kind":"status","messageId":"m1","createdAt":"2026-09-01T12:00:00.000Z"`
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func held() []secret.Secret { return []secret.Secret{must(secret.Parse("0x" + digits))} }
+func known() []secret.Secret { return []secret.Secret{check.Must(secret.Parse("0x" + digits))} }
 
 // secretLike lists texts that may be neither sent nor shown.
 func secretLike() []string {
-	share := must(link.Share(manifest.Mainnet(), order.NewID(manifest.DirectEscrow, common.Big1), must(secret.FromBytes(common.MaxHash[:]))))
+	share := check.Must(link.Share(manifest.Mainnet(), order.NewID(manifest.DirectEscrow, common.Big1), check.Must(secret.FromBytes(common.MaxHash[:]))))
 	other := strings.Repeat("c4", 32)
-	return []string{"tx 0X" + other, other, "my words: " + phrase, "sk_abcdefghijklmnopqrst", share, held()[0].RevealInt().String()}
+	return []string{"tx 0X" + other, other, "my words: " + phrase, "sk_abcdefghijklmnopqrst", share, known()[0].RevealInt().String()}
 }
 
 type group struct {
@@ -74,16 +68,16 @@ func TestOutgoingVectors(t *testing.T) {
 		}
 		read := Read(v.Plaintext)
 		draft := Draft{fields.Kind, fields.MessageID, read.Order, fields.OperationHash, fields.Body, read.Secret}
-		out := must(draft.Write(fields.CreatedAt.In(time.FixedZone("", 3600)), held()))
-		if out.Reveal() != v.Plaintext || out.Size != v.Bytes || len(must(coti.Chunks(out.Reveal()))) != v.Chunks {
+		out := check.Must(draft.Write(fields.CreatedAt.In(time.FixedZone("", 3600)), known()))
+		if out.Reveal() != v.Plaintext || out.Size != v.Bytes || len(check.Must(coti.Chunks(out.Reveal()))) != v.Chunks {
 			t.Errorf("wrote %s", out.Reveal())
 		}
-		for _, written := range []Outgoing{out, must(draft.Write(time.Now(), nil))} {
+		for _, written := range []Outgoing{out, check.Must(draft.Write(time.Now(), nil))} {
 			if id, hash := written.Operation(g.Sender, g.Contract, g.Recipient); id != v.OperationID || hash != v.OperationHash {
 				t.Errorf("operation %s %s, want %s", id, hash, v.OperationHash)
 			}
 		}
-		if shown := fmt.Sprintf("%+v %+v %s", out, read, must(json.Marshal(out))); strings.Contains(shown, digits) {
+		if shown := fmt.Sprintf("%+v %+v %s", out, read, check.Must(json.Marshal(out))); strings.Contains(shown, digits) {
 			t.Errorf("the secret shows in %s", shown)
 		}
 	}
@@ -116,7 +110,7 @@ func TestSenderRules(t *testing.T) {
 		{Draft{Kind: "accept", MessageID: "m"}, fault.InvalidInput, "kind"},
 		{Draft{Kind: Status, MessageID: "m\n"}, fault.InvalidInput, "messageId"},
 		{Draft{Kind: Status, MessageID: "id-" + digits}, fault.UnsafeMessage, "messageId"},
-		{Draft{Kind: Access, MessageID: "m", Secret: held()[0]}, fault.InvalidInput, "kind"},
+		{Draft{Kind: Access, MessageID: "m", Secret: known()[0]}, fault.InvalidInput, "kind"},
 		{Draft{Kind: Status, MessageID: "m", OperationHash: &heldHash}, fault.UnsafeMessage, "operationHash"},
 		{Draft{Kind: Status, MessageID: "m", Order: &Order{LocalID: heldHash.Big()}}, fault.UnsafeMessage, "order"},
 		{Draft{Kind: Status, MessageID: "m", Order: &Order{LocalID: big.NewInt(-1)}}, fault.InvalidInput, "order"},
@@ -136,7 +130,7 @@ func TestSenderRules(t *testing.T) {
 		cases = append(cases, refusal{body(fmt.Sprintf(`{"reason":%q}`, text)), fault.UnsafeMessage, "body.reason"})
 	}
 	for i, c := range cases {
-		_, err := c.draft.Write(time.Now(), held())
+		_, err := c.draft.Write(time.Now(), known())
 		if !fault.Is(err, c.code) || fault.From(err).Field != c.field {
 			t.Errorf("case %d, %.60s: %v", i, c.draft.Body, err)
 		}
@@ -146,7 +140,7 @@ func TestSenderRules(t *testing.T) {
 		`{ "status": true, "reason": null }`:                          `"body":{"status":true,"reason":null}}`,
 		`{"actionEnvelopeHash":"0x` + strings.Repeat("C4", 32) + `"}`: `c4c4"}}`,
 	} {
-		if text := must(body(given).Write(time.Now(), held())).Reveal(); !strings.HasSuffix(text, written) {
+		if text := check.Must(body(given).Write(time.Now(), known())).Reveal(); !strings.HasSuffix(text, written) {
 			t.Errorf("%s is written as %s", given, text)
 		}
 	}
@@ -166,13 +160,13 @@ func TestViewWithholdsOnlyWhatIsSecretLike(t *testing.T) {
 	}
 	for _, text := range secretLike() {
 		bodies[fmt.Sprintf(`{"note":%q,"side":"buy"}`, text)] = `{"note":` + withheld + `,"side":"buy"}`
-		if got := string(Read(text).View(held())); got != withheld {
+		if got := string(Read(text).View(known())); got != withheld {
 			t.Errorf("plain text shows as %s", got)
 		}
 	}
 	for body, shown := range bodies {
 		want := `{"protocol":"cw.otc/1","trust":"untrusted","mayDraft":true,"mayExecute":false,"message":` + head + `,"body":` + shown + `}}`
-		if got := string(Read(head + `,"body":` + body + `}`).View(held())); got != want {
+		if got := string(Read(head + `,"body":` + body + `}`).View(known())); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
@@ -181,8 +175,8 @@ func TestViewWithholdsOnlyWhatIsSecretLike(t *testing.T) {
 			t.Errorf("%q shows as %s", text, got)
 		}
 	}
-	if view := string(Read(head + `,"operationHash":"0x` + digits + `"}`).View(held())); strings.Contains(view, digits) {
-		t.Errorf("a held secret shows in %s", view)
+	if view := string(Read(head + `,"operationHash":"0x` + digits + `"}`).View(known())); strings.Contains(view, digits) {
+		t.Errorf("a known secret shows in %s", view)
 	}
 }
 
@@ -203,14 +197,14 @@ func trips(value any) bool {
 	return false
 }
 
-// No message shows a held secret or blocks the page that lists it.
+// No message shows a known secret or blocks the page that lists it.
 func FuzzRead(f *testing.F) {
 	for _, v := range load(f).Incoming {
 		f.Add(v.Plaintext)
 	}
 	f.Add(head + `,"body":{"seed":"x","a":` + strings.Repeat("[", 40) + `"` + digits + `"` + strings.Repeat("]", 40) + `}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		view := Read(text).View(held())
+		view := Read(text).View(known())
 		if value, ok := decodeValue(view); !ok || trips(value) || strings.Contains(strings.ToLower(string(view)), digits) {
 			t.Errorf("shown as %s", view)
 		}
@@ -221,12 +215,12 @@ func FuzzRead(f *testing.F) {
 func FuzzWrite(f *testing.F) {
 	f.Add("deal-7:1", `{"side":"buy","note":"a<b & \"ç\"","status":null}`)
 	f.Fuzz(func(t *testing.T, id, body string) {
-		out, err := Draft{Kind: Proposal, MessageID: id, Body: json.RawMessage(body)}.Write(time.Now(), held())
+		out, err := Draft{Kind: Proposal, MessageID: id, Body: json.RawMessage(body)}.Write(time.Now(), known())
 		if err != nil || strings.Contains(out.Preview, Withheld) {
 			return
 		}
-		if received := Read(out.Reveal()); !received.IsEnvelope() || strings.Contains(string(received.View(held())), Withheld) {
-			t.Errorf("%s reads as %s", out, received.View(held()))
+		if received := Read(out.Reveal()); !received.IsEnvelope() || strings.Contains(string(received.View(known())), Withheld) {
+			t.Errorf("%s reads as %s", out, received.View(known()))
 		}
 	})
 }

@@ -51,10 +51,10 @@ type Outgoing struct {
 	contentHash common.Hash
 }
 
-// Write checks the draft and encodes it. held lists the access secrets that the
+// Write checks the draft and encodes it. known lists the access secrets that the
 // signer holds: none may appear in any field. Errors are coded and quote no input.
-func (d Draft) Write(now time.Time, held []secret.Secret) (Outgoing, error) {
-	screen := newScreen(append(slices.Clip(held), d.Secret))
+func (d Draft) Write(now time.Time, known []secret.Secret) (Outgoing, error) {
+	screen := newScreen(append(slices.Clip(known), d.Secret))
 	wire, err := d.header(screen)
 	if err != nil {
 		return Outgoing{}, err

@@ -1,13 +1,17 @@
 package order
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"golang.org/x/sync/errgroup"
 	"math/big"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"chainwhisper/runtime/contract"
+	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
 )
@@ -84,4 +88,122 @@ type Totals struct{ OfferAmountReceived, RequestAmountPaid *big.Int }
 // FilledBy queues a read of a wallet's totals on a standard order.
 func FilledBy(b *node.Batch, id ID, wallet common.Address) node.Result[Totals] {
 	return node.View[Totals](b, contract.Of(manifest.StandardEscrow), "getTradeFillForAccount", id.Number(), wallet)
+}
+
+const (
+	// Up to fewOrders are read one by one, which always takes a single request.
+	fewOrders = 30
+	// A view is 1.8 KB on the wire, so a request's answer stays under 1 MB.
+	viewsPerCall     = 100
+	ordersPerRequest = 500
+	parallelRequests = 4
+)
+
+// ReadAll reads orders that are known to exist, all at one block, and returns them newest
+// first. It leaves out those with an unverified token; any other failure fails it whole.
+func ReadAll(ctx context.Context, client *node.Client, head node.Head, ids []ID) ([]*Order, error) {
+	orders := make([]*Order, len(ids))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelRequests)
+	for start := 0; start < len(ids); start += ordersPerRequest {
+		end := min(start+ordersPerRequest, len(ids))
+		group.Go(func() error { return readInto(ctx, client, head, ids[start:end], orders[start:end]) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	orders = slices.DeleteFunc(orders, func(o *Order) bool { return o == nil })
+	slices.SortFunc(orders, Newest)
+	return orders, nil
+}
+
+// Newest orders by falling creation time, then by falling id.
+func Newest(a, b *Order) int {
+	if a.CreatedAt != b.CreatedAt {
+		return cmp.Compare(b.CreatedAt, a.CreatedAt)
+	}
+	return b.ID.Compare(a.ID)
+}
+
+// Listed is Read for an order that the chain has named. Its result is nil for one with an
+// unverified token, and a node that denies the order is at fault.
+func Listed(b *node.Batch, id ID) node.Result[*Order] {
+	result := Read(b, id)
+	return node.Derive(b, func() (*Order, error) { return listed(result.Get()) })
+}
+
+func listed(o *Order, err error) (*Order, error) {
+	switch {
+	case errors.Is(err, ErrUnverified):
+		return nil, nil
+	case fault.Is(err, fault.NotFound):
+		return nil, node.Unreadable(errors.New("a listed order does not exist"))
+	}
+	return o, err
+}
+
+// readInto takes standard orders from the reader in bulk, and then reads singly those that
+// the reader refused or that may be counters.
+func readInto(ctx context.Context, client *node.Client, head node.Head, ids []ID, orders []*Order) error {
+	var bulk, singly, again []int
+	for i, id := range ids {
+		if id.Escrow == manifest.StandardEscrow && len(ids) > fewOrders {
+			bulk = append(bulk, i)
+		} else {
+			singly = append(singly, i)
+		}
+	}
+	readSingly := func(b *node.Batch, places []int) {
+		for _, i := range places {
+			Listed(b, ids[i]).Into(&orders[i])
+		}
+	}
+	err := client.ReadAt(ctx, head, func(b *node.Batch) {
+		readSingly(b, singly)
+		for places := range slices.Chunk(bulk, viewsPerCall) {
+			result := standardViews(b, ids, places)
+			b.After(func() error {
+				views, err := result.Get()
+				if err != nil || len(views) != len(places) {
+					again = append(again, places...)
+					return nil //nolint:nilerr // These orders are read again one by one.
+				}
+				for n, i := range places {
+					if orders[i], err = listed(views[n].Model(ids[i])); err != nil || views[n].mayBeCounter() {
+						again = append(again, i)
+					}
+				}
+				return nil
+			})
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return client.ReadAt(ctx, head, func(b *node.Batch) { readSingly(b, again) })
+}
+
+func standardViews(b *node.Batch, ids []ID, places []int) node.Result[[]StandardView] {
+	var numbers []*big.Int
+	for _, i := range places {
+		numbers = append(numbers, ids[i].Number())
+	}
+	return node.View[[]StandardView](b, contract.Of(manifest.Reader), "getTradeViews", manifest.StandardEscrow.Address(), numbers)
+}
+
+func (v StandardView) mayBeCounter() bool {
+	return v.Metadata.ParentTradeID.Sign() != 0 && v.Trade.Taker != (common.Address{})
+}
+
+// RereadExpiring returns the orders in their places, with those that can have been extended
+// read afresh. It is for showing orders that were kept from an earlier block.
+func RereadExpiring(ctx context.Context, client *node.Client, head node.Head, orders []*Order) ([]*Order, error) {
+	fresh := slices.Clone(orders)
+	return fresh, client.ReadAt(ctx, head, func(b *node.Batch) {
+		for i, o := range orders {
+			if o.ID.Escrow == manifest.StandardEscrow && o.ExpiresAt != 0 {
+				Read(b, o.ID).Into(&fresh[i])
+			}
+		}
+	})
 }

@@ -14,56 +14,91 @@ import (
 	"chainwhisper/signer/store"
 )
 
+// secrets holds access secrets by order handle.
+const secrets = store.Table[Kept]("secrets")
+
+// Kept is an order's access secret, and how the wallet came by it.
+type Kept struct {
+	Secret secret.Stored `json:"secret"`
+	// Operation is the hash of our operation that drew the secret; it is zero for a received one.
+	Operation common.Hash `json:"operation,omitzero"`
+	// Agent is the one whose operation that was.
+	Agent string `json:"agent,omitempty"`
+}
+
+// Keep binds a secret to an order. The first binding stays.
+func Keep(tx *store.Tx, id order.ID, kept Kept) error {
+	if _, found, err := secrets.Get(tx, id.String()); found || err != nil {
+		return err
+	}
+	return secrets.Put(tx, id.String(), kept)
+}
+
+// Inputs returns what the recipes of these intents may use, apart from typed amounts.
+func (k *Keeper) Inputs(intents []action.Intent) (*action.Private, error) {
+	inputs := &action.Private{Account: k.Account(), Secrets: map[order.ID]secret.Secret{}}
+	for _, intent := range intents {
+		kept, err := k.kept(intent.OrderID())
+		if err != nil {
+			return nil, err
+		}
+		if !kept.Secret.IsZero() {
+			inputs.Secrets[intent.OrderID()] = kept.Secret.Secret
+		}
+	}
+	return inputs, nil
+}
+
 // Secrets returns every access secret in the store, so that text can be searched for them.
 func (k *Keeper) Secrets() (all []secret.Secret, err error) {
 	err = k.store.View(func(tx *store.Tx) error {
 		list, err := secrets.List(tx, store.Range{})
-		for _, held := range list {
-			all = append(all, held.Secret.Secret)
+		for _, kept := range list {
+			all = append(all, kept.Secret.Secret)
 		}
 		return err
 	})
 	return all, err
 }
 
-// held returns the zero Held if the store has no secret for the order.
-func (k *Keeper) held(id order.ID) (held Held, err error) {
+// kept returns the zero Kept if the store has no secret for the order.
+func (k *Keeper) kept(id order.ID) (kept Kept, err error) {
 	err = k.store.View(func(tx *store.Tx) error {
-		held, _, err = secrets.Get(tx, id.String())
+		kept, _, err = secrets.Get(tx, id.String())
 		return err
 	})
-	return held, err
+	return kept, err
 }
 
 // open reads an order's sealed terms with whatever the wallet has for it.
 func (k *Keeper) open(o *order.Order, sealed *action.Sealed) (action.OpenedTerms, error) {
-	held, err := k.held(o.ID)
+	kept, err := k.kept(o.ID)
 	if err != nil {
 		return action.OpenedTerms{}, err
 	}
-	return sealed.Open(o, k.Key(), held.Secret.Secret)
+	return sealed.Open(o, k.Key(), kept.Secret.Secret)
 }
 
 // own returns the secret of an order that the wallet made. If the store lacks it, as after a
 // restore from the key alone, it comes from the order's envelope or recovery note.
-func (k *Keeper) own(ctx context.Context, client *node.Client, o *order.Order) (Held, error) {
-	held, err := k.held(o.ID)
-	if err != nil || held.Secret.Matches(o.AccessHash) {
-		return held, err
+func (k *Keeper) own(ctx context.Context, client *node.Client, o *order.Order) (Kept, error) {
+	kept, err := k.kept(o.ID)
+	if err != nil || kept.Secret.Matches(o.AccessHash) {
+		return kept, err
 	}
 	if k.Key().IsZero() {
-		return Held{}, ErrNoKey
+		return Kept{}, ErrNoKey
 	}
 	var sealed *action.Sealed
 	if err := client.Ask(ctx, func(b *node.Batch) { action.ReadSealed(b, k.wallet.Address(), o.ID).Into(&sealed) }); err != nil {
-		return Held{}, err
+		return Kept{}, err
 	}
 	opened, err := k.open(o, sealed)
 	if !opened.Secret.Matches(o.AccessHash) {
-		return Held{}, fault.New(fault.PrivateInputUnavailable, "the order's access secret is neither stored nor recoverable from the chain").
+		return Kept{}, fault.New(fault.PrivateInputUnavailable, "the order's access secret is neither stored nor recoverable from the chain").
 			At("order").Then("Cancel the order and create it again.").Because(err)
 	}
-	return Held{Secret: secret.Stored{Secret: opened.Secret}}, nil
+	return Kept{Secret: secret.Stored{Secret: opened.Secret}}, nil
 }
 
 // Sharing is an agent's request to send an order's access secret.
@@ -77,35 +112,35 @@ type Sharing struct {
 
 // Share returns the secret and the operation hash that an access message may carry. The
 // wallet must have made the order: a received secret is never passed on.
-func (k *Keeper) Share(ctx context.Context, client *node.Client, s Sharing) (Held, error) {
+func (k *Keeper) Share(ctx context.Context, client *node.Client, s Sharing) (Kept, error) {
 	o, _, err := order.Fetch(ctx, client, s.Order)
 	if err != nil {
-		return Held{}, err
+		return Kept{}, err
 	}
 	switch recipient := o.Recipient(); {
 	case o.Maker != k.wallet.Address():
-		return Held{}, unshareable("order", "only an order's maker shares its access secret")
+		return Kept{}, unshareable("order", "only an order's maker shares its access secret")
 	case o.AccessHash == common.Hash{}:
-		return Held{}, fault.Invalid("order", "this order has no access secret").Then("Send the message without shareLocalAccessSecret.")
+		return Kept{}, fault.Invalid("order", "this order has no access secret").Then("Send the message without shareLocalAccessSecret.")
 	case recipient != common.Address{} && recipient != s.To:
-		return Held{}, unshareable("to", "this order names a recipient, and its secret goes to no one else")
+		return Kept{}, unshareable("to", "this order names a recipient, and its secret goes to no one else")
 	}
-	held, err := k.own(ctx, client, o)
+	kept, err := k.own(ctx, client, o)
 	switch {
 	case err != nil:
-		return Held{}, err
-	case held.Operation == common.Hash{}:
+		return Kept{}, err
+	case kept.Operation == common.Hash{}:
 		// The operation is forgotten. Receivers only need the same hash each time.
-		held.Operation = crypto.Keccak256Hash([]byte(o.ID.String()))
+		kept.Operation = crypto.Keccak256Hash([]byte(o.ID.String()))
 		if s.Operation != nil {
-			held.Operation = *s.Operation
+			kept.Operation = *s.Operation
 		}
-	case held.Agent != "" && held.Agent != s.Agent:
-		return Held{}, unshareable("order", "another agent created this order").Then("That agent can share it, or the owner can copy its link in the app.")
-	case s.Operation == nil || *s.Operation != held.Operation:
-		return Held{}, unshareable("operationHash", "operationHash must be that of the completed operation that created this order")
+	case kept.Agent != "" && kept.Agent != s.Agent:
+		return Kept{}, unshareable("order", "another agent created this order").Then("That agent can share it, or the owner can copy its link in the app.")
+	case s.Operation == nil || *s.Operation != kept.Operation:
+		return Kept{}, unshareable("operationHash", "operationHash must be that of the completed operation that created this order")
 	}
-	return held, nil
+	return kept, nil
 }
 
 func unshareable(field, why string) *fault.Error {
@@ -128,12 +163,12 @@ func (k *Keeper) Receive(ctx context.Context, client *node.Client, id order.ID, 
 }
 
 func keepReceived(tx *store.Tx, id order.ID, s secret.Secret) error {
-	held, found, err := secrets.Get(tx, id.String())
+	kept, found, err := secrets.Get(tx, id.String())
 	if err != nil {
 		return err
 	}
-	if found && held.Secret.Secret != s {
+	if found && kept.Secret.Secret != s {
 		return fault.New(fault.UnsafeMessage, "another secret is already kept for this order")
 	}
-	return Keep(tx, id, Held{Secret: secret.Stored{Secret: s}})
+	return Keep(tx, id, Kept{Secret: secret.Stored{Secret: s}})
 }

@@ -25,11 +25,11 @@ func (k *Keeper) ShareLink(ctx context.Context, client *node.Client, m *manifest
 	if o.Maker != k.wallet.Address() || o.AccessHash == (common.Hash{}) || recipientHasIt {
 		return link.Order(m, id), nil
 	}
-	held, err := k.own(ctx, client, o)
+	kept, err := k.own(ctx, client, o)
 	if err != nil {
 		return "", err
 	}
-	return link.Share(m, id, held.Secret.Secret)
+	return link.Share(m, id, kept.Secret.Secret)
 }
 
 // AcceptLink finds the order that a link means, and keeps the link's secret if it opens that order.
@@ -51,11 +51,11 @@ func (k *Keeper) AcceptLink(ctx context.Context, client *node.Client, l link.Lin
 // acceptPlain picks as the web app does: the first public order, or else the first.
 func (k *Keeper) acceptPlain(orders []*order.Order) (order.ID, error) {
 	o := orders[max(0, slices.IndexFunc(orders, func(o *order.Order) bool { return o.Public }))]
-	held, err := k.held(o.ID)
+	kept, err := k.kept(o.ID)
 	if err != nil {
 		return order.ID{}, err
 	}
-	if o.Access() == order.Unlisted && o.Maker != k.wallet.Address() && held.Secret.IsZero() {
+	if o.Access() == order.Unlisted && o.Maker != k.wallet.Address() && kept.Secret.IsZero() {
 		return order.ID{}, fault.Invalid("link", "this order is unlisted, and the link lacks its secret; ask the maker for the share link")
 	}
 	return o.ID, nil
