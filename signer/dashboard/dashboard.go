@@ -5,10 +5,13 @@ package dashboard
 
 import (
 	"context"
+	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	"golang.org/x/sync/singleflight"
 
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/fault"
@@ -65,72 +68,41 @@ func (d *Dashboard) writes() writes {
 	return w
 }
 
-// attempt is one read of the chain. Its other fields are final once done is closed.
-type attempt[T any] struct {
+// result is a read of the chain that succeeded.
+type result[T any] struct {
+	value   T
 	started time.Time
 	writes  writes
-	done    chan struct{}
-	value   T
-	err     error
-}
-
-func (a *attempt[T]) ended() bool {
-	select {
-	case <-a.done:
-		return true
-	default:
-		return false
-	}
 }
 
 // cache shares one read among callers, and remembers the last that succeeded.
 type cache[T any] struct {
-	mu           sync.Mutex
-	newest, good *attempt[T]
+	shared singleflight.Group
+	// turn keeps a slow read from replacing a later one.
+	turn sync.Mutex
+	good atomic.Pointer[result[T]]
 }
 
-// refresh returns the newest attempt, after starting another if that one failed, is older
-// than maxAge or came before a write.
-func (c *cache[T]) refresh(d *Dashboard, maxAge time.Duration, read func(context.Context) (T, error)) *attempt[T] {
+// get reads again if the last good result is older than maxAge or came before a write. It returns
+// the newest good result, or nil, and why the read gave none before ctx ended.
+func (c *cache[T]) get(ctx context.Context, d *Dashboard, maxAge time.Duration, read func(context.Context) (T, error)) (*result[T], error) {
 	now, current := d.Now().Round(0), d.writes() // By the wall clock, which runs on while the computer sleeps.
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	previous := c.newest
-	if previous != nil && previous.writes == current {
-		if age := now.Sub(previous.started); !previous.ended() || previous.err == nil && age >= 0 && age < maxAge {
-			return previous
-		}
+	if good := c.good.Load(); good != nil && good.writes == current && !now.Before(good.started) && now.Sub(good.started) < maxAge {
+		return good, nil
 	}
-	next := &attempt[T]{started: now, writes: current, done: make(chan struct{})}
-	c.newest = next
-	go func() {
-		defer close(next.done)
-		if previous != nil {
-			<-previous.done
+	done := c.shared.DoChan(fmt.Sprint(current), func() (any, error) {
+		c.turn.Lock()
+		defer c.turn.Unlock()
+		value, err := read(d.Lifetime)
+		if err == nil {
+			c.good.Store(&result[T]{value, now, current})
 		}
-		next.value, next.err = read(d.Lifetime)
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if next.err == nil {
-			c.good = next
-		}
-	}()
-	return next
-}
-
-// lastGood returns the newest attempt that succeeded, or nil.
-func (c *cache[T]) lastGood() *attempt[T] {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.good
-}
-
-// wait returns why the attempt gave no value before ctx ended.
-func (a *attempt[T]) wait(ctx context.Context) error {
+		return nil, err
+	})
 	select {
-	case <-a.done:
-		return a.err
+	case ended := <-done:
+		return c.good.Load(), ended.Err
 	case <-ctx.Done():
-		return errSlow
+		return c.good.Load(), errSlow
 	}
 }

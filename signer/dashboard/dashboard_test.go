@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/csv"
+	"errors"
 	"fmt"
+	"io"
 	"math/big"
 	"path/filepath"
 	"slices"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/fault"
@@ -27,20 +30,13 @@ import (
 
 var noon = time.Date(2026, 11, 5, 12, 0, 0, 0, time.UTC)
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func leg(text string) action.Leg {
 	number, symbol, _ := strings.Cut(text, " ")
 	asset := manifest.MustAsset(symbol)
 	if number == "?" {
 		return action.Leg{Asset: asset}
 	}
-	return action.Leg{Asset: asset, Amount: must(asset.Parse("", number))}
+	return action.Leg{Asset: asset, Amount: check.Must(asset.Parse("", number))}
 }
 
 func fill(at time.Time, paid, received string) ledger.Fill {
@@ -51,13 +47,13 @@ func fill(at time.Time, paid, received string) ledger.Fill {
 // operation for each minute up to noon. It writes the runner's tables directly, since running
 // 100,000 operations would take an hour; the signer's own tests go through the runner.
 func withPast(t testing.TB, operations int, fills []ledger.Fill, edit func(*runner.Operation)) *Dashboard {
-	s := must(store.Open(filepath.Join(t.TempDir(), "wallet", "store.db"), [32]byte{1}))
-	t.Cleanup(func() { must(0, s.Close()) })
+	s := check.Must(store.Open(filepath.Join(t.TempDir(), "wallet", "store.db"), [32]byte{1}))
+	t.Cleanup(func() { check.Must(0, s.Close()) })
 	for chunk := range slices.Chunk(make([]struct{}, operations), 2000) {
-		must(0, s.Update(func(tx *store.Tx) error {
+		check.Must(0, s.Update(func(tx *store.Tx) error {
 			const arrivals = store.Table[string]("arrivals")
 			for range chunk {
-				seq := must(arrivals.Next(tx))
+				seq := check.Must(arrivals.Next(tx))
 				op := &runner.Operation{
 					ID: fmt.Sprintf("op-%d", seq), Seq: seq, Agent: "cursor", Summary: "Sell USDC.e for COTI", Status: runner.Completed,
 					FinishedAt: noon.Add(time.Duration(int(seq)-operations) * time.Minute),
@@ -66,8 +62,8 @@ func withPast(t testing.TB, operations int, fills []ledger.Fill, edit func(*runn
 					}}},
 				}
 				edit(op)
-				must(0, arrivals.Put(tx, store.Number(seq), op.ID))
-				must(0, store.Table[*runner.Operation]("operations").Put(tx, op.ID, op))
+				check.Must(0, arrivals.Put(tx, store.Number(seq), op.ID))
+				check.Must(0, store.Table[*runner.Operation]("operations").Put(tx, op.ID, op))
 			}
 			return nil
 		}))
@@ -76,7 +72,7 @@ func withPast(t testing.TB, operations int, fills []ledger.Fill, edit func(*runn
 		Lifetime: t.Context(), Manifest: manifest.Mainnet(), Store: s, Now: func() time.Time { return noon },
 		PrivacyKey: func() coti.Key { return coti.Key{} }, Live: func() []*runner.Operation { return nil },
 	}
-	must(0, d.fills.refresh(d, fillsAge, func(context.Context) ([]ledger.Fill, error) { return fills, nil }).wait(t.Context()))
+	check.Must(d.fills.get(t.Context(), d, fillsAge, func(context.Context) ([]ledger.Fill, error) { return fills, nil }))
 	return d
 }
 
@@ -128,9 +124,9 @@ func TestCSVStaysTextAndAddsUp(t *testing.T) {
 			op.Results = append(op.Results, runner.Result{Outcome: second})
 		})
 		var file bytes.Buffer
-		must(0, d.ExportCSV(t.Context(), &file))
+		check.Must(0, d.ExportCSV(t.Context(), &file))
 		body, marked := bytes.CutPrefix(file.Bytes(), []byte(byteOrderMark))
-		rows := must(csv.NewReader(bytes.NewReader(body)).ReadAll())
+		rows := check.Must(csv.NewReader(bytes.NewReader(body)).ReadAll())
 		if !marked || len(rows) != 2+2*(exportPage+1) || rows[2][4] != want {
 			t.Fatalf("%q: %d rows, agent %q", name, len(rows), rows[2][4])
 		}
@@ -166,8 +162,8 @@ func TestChartCountsByLocalDay(t *testing.T) {
 func TestRemediesFitTheOperation(t *testing.T) {
 	waiting := []runner.Transaction{{Attempts: []runner.Attempt{{Hash: common.Hash{1}}}}}
 	live := []*runner.Operation{{Status: runner.Signing}, {Status: runner.NeedsConfirmation}, {Status: runner.Uncertain, Transactions: waiting}}
-	must(0, withPast(t, 0, nil, unchanged).Store.View(func(tx *store.Tx) error {
-		list := must(Attention(tx, manifest.Mainnet(), live))
+	check.Must(0, withPast(t, 0, nil, unchanged).Store.View(func(tx *store.Tx) error {
+		list := check.Must(Attention(tx, manifest.Mainnet(), live))
 		for i, want := range []string{"[Recheck Discard]", "[Discard]", "[Recheck Speed up Cancel transaction]"} {
 			if got := fmt.Sprint(list[i].Remedies); got != want || list[i].Detail == "" || (list[i].Link != "") != (i == 2) {
 				t.Errorf("%s: %+v", live[i].Status, list[i])
@@ -183,7 +179,7 @@ func BenchmarkOpenPanel(b *testing.B) {
 		b.Run(fmt.Sprint(past), func(b *testing.B) {
 			d := withPast(b, past, fillsEvery(past, time.Minute), unchanged)
 			for b.Loop() {
-				must(0, d.Store.View(func(tx *store.Tx) error {
+				check.Must(0, d.Store.View(func(tx *store.Tx) error {
 					_, err := Attention(tx, d.Manifest, nil)
 					return err
 				}))
@@ -192,5 +188,33 @@ func BenchmarkOpenPanel(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestCallersShareAReadAndKeepTheLastGoodOne(t *testing.T) {
+	d := withPast(t, 0, nil, unchanged)
+	var c cache[int]
+	reads, answers := 0, make(chan error, 1)
+	read := func(context.Context) (int, error) {
+		reads++
+		return reads, <-answers
+	}
+	impatient, cancel := context.WithCancel(t.Context())
+	cancel()
+	for range 3 {
+		if got, err := c.get(impatient, d, time.Minute, read); got != nil || !errors.Is(err, errSlow) {
+			t.Fatalf("before the answer: %v, %v", got, err)
+		}
+	}
+	time.AfterFunc(20*time.Millisecond, func() { answers <- nil })
+	for range 2 {
+		if got := check.Must(c.get(t.Context(), d, time.Minute, read)); got.value != 1 {
+			t.Fatalf("read %d times", got.value)
+		}
+	}
+	d.PrivacyKey = func() coti.Key { return check.Must(coti.NewKey(bytes.Repeat([]byte{1}, 16))) }
+	answers <- io.EOF
+	if got, err := c.get(t.Context(), d, time.Minute, read); got.value != 1 || !errors.Is(err, io.EOF) {
+		t.Fatalf("after a write and a failed read: %v, %v", got, err)
 	}
 }

@@ -70,14 +70,14 @@ func (d *Dashboard) History(ctx context.Context, cursor string) (page []owner.Ac
 // recentFills never keeps the panel waiting for long: it settles for the last good reading.
 func (d *Dashboard) recentFills(ctx context.Context) ([]ledger.Fill, error) {
 	patience := laterPatience
-	if d.fills.lastGood() == nil {
+	if d.fills.good.Load() == nil {
 		patience = firstPatience
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	err := d.fills.refresh(d, fillsAge, d.readFills).wait(ctx)
+	good, err := d.fills.get(ctx, d, fillsAge, d.readFills)
 	var fills []ledger.Fill
-	if good := d.fills.lastGood(); good != nil {
+	if good != nil {
 		fills = good.value
 		if err == nil || errors.Is(err, errSlow) {
 			return fills, nil
@@ -88,8 +88,8 @@ func (d *Dashboard) recentFills(ctx context.Context) ([]ledger.Fill, error) {
 
 // allFills waits for a current reading.
 func (d *Dashboard) allFills(ctx context.Context) ([]ledger.Fill, error) {
-	read := d.fills.refresh(d, fillsAge, d.readFills)
-	if err := read.wait(ctx); err != nil {
+	read, err := d.fills.get(ctx, d, fillsAge, d.readFills)
+	if err != nil {
 		return nil, err
 	}
 	return read.value, nil

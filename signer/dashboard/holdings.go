@@ -28,10 +28,11 @@ type reading struct {
 // returns the last good reading and says why.
 func (d *Dashboard) Holdings(ctx context.Context) owner.Holdings {
 	var shown owner.Holdings
-	if err := d.holdings.refresh(d, holdingsAge, d.readHoldings).wait(ctx); err != nil {
+	good, err := d.holdings.get(ctx, d, holdingsAge, d.readHoldings)
+	if err != nil {
 		shown.Stale = fault.From(err).Message
 	}
-	if good := d.holdings.lastGood(); good != nil {
+	if good != nil {
 		shown.Balances, shown.Orders, shown.ReadAt = good.value.balances, good.value.orders, good.started
 	}
 	return shown
@@ -39,7 +40,7 @@ func (d *Dashboard) Holdings(ctx context.Context) owner.Holdings {
 
 func (d *Dashboard) readHoldings(ctx context.Context) (r reading, err error) {
 	key, encrypted := d.PrivacyKey(), map[string]node.Result[*big.Int]{}
-	held, err := ledger.ReadHoldings(ctx, d.Node, d.Wallet, func(b *node.Batch) {
+	holdings, err := ledger.ReadHoldings(ctx, d.Node, d.Wallet, func(b *node.Batch) {
 		d.Prices.Queue(b)
 		for _, asset := range manifest.Assets() {
 			if asset.IsPrivate() && !key.IsZero() {
@@ -51,7 +52,7 @@ func (d *Dashboard) readHoldings(ctx context.Context) (r reading, err error) {
 		return r, err
 	}
 	prices := d.Prices.Snapshot(ctx)
-	for _, holding := range held.Assets {
+	for _, holding := range holdings.Assets {
 		balance := owner.Balance{Asset: holding.Asset, Amount: holding.Balance}
 		if holding.Asset.IsPrivate() {
 			balance.Amount, balance.Problem = privateBalance(encrypted[holding.Asset.Symbol])
@@ -59,9 +60,9 @@ func (d *Dashboard) readHoldings(ctx context.Context) (r reading, err error) {
 		balance.USD = dollars(prices, action.Leg{Asset: balance.Asset, Amount: balance.Amount})
 		r.balances = append(r.balances, balance)
 	}
-	deposits, err := d.readDeposits(ctx, held, key)
-	for _, o := range held.Orders {
-		r.orders = append(r.orders, describeOrder(o, deposits[o.ID], held.Head.Now(d.Now())))
+	deposits, err := d.readDeposits(ctx, holdings, key)
+	for _, o := range holdings.Orders {
+		r.orders = append(r.orders, describeOrder(o, deposits[o.ID], holdings.Head.Now(d.Now())))
 	}
 	return r, err
 }
