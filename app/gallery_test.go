@@ -14,6 +14,7 @@ import (
 	"chainwhisper/app/panel"
 	"chainwhisper/app/review"
 	"chainwhisper/app/ui"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/signer/owner"
 )
 
@@ -62,10 +63,10 @@ func TestGallery(t *testing.T) {
 }
 
 func (w *window) draw(path string) {
-	w.rig.must(os.MkdirAll(filepath.Dir(path), 0o755))
+	testkit.Check(w.rig.t, os.MkdirAll(filepath.Dir(path), 0o755))
 	file, err := os.Create(path)
-	w.rig.must(err)
-	w.rig.must(errors.Join(png.Encode(file, w.Canvas().Capture()), file.Close()))
+	testkit.Check(w.rig.t, err)
+	testkit.Check(w.rig.t, errors.Join(png.Encode(file, w.Canvas().Capture()), file.Close()))
 }
 
 // checkFit fails for anything that has less room than it needs, or that sticks out sideways.

@@ -11,6 +11,7 @@ import (
 	"fyne.io/fyne/v2"
 
 	"chainwhisper/app/ui"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/signer/owner"
 )
@@ -169,7 +170,7 @@ func TestExportsAreSavedOnlyOnceTheyAreMade(t *testing.T) {
 			t.Helper()
 			w.saveAs(name)
 			content, err := os.ReadFile(filepath.Join(r.home, name))
-			r.must(err)
+			testkit.Check(r.t, err)
 			r.expect(string(content) == want, name+" holds the export")
 			w.shows("Saved to")
 		}

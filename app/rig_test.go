@@ -13,13 +13,13 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/test"
 	"fyne.io/fyne/v2/widget"
-	"github.com/ethereum/go-ethereum/common"
 
 	"chainwhisper/app"
 	"chainwhisper/app/menu"
 	"chainwhisper/app/panel"
 	"chainwhisper/app/review"
 	"chainwhisper/app/ui"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/setup/connect"
 	"chainwhisper/signer/owner"
 )
@@ -111,7 +111,7 @@ func run(t *testing.T, s setup, use func(*rig)) {
 
 func (r *rig) machine() panel.Machine {
 	return panel.Machine{
-		NewKey:        func() (string, common.Address) { return "0x" + newKey, wallet },
+		NewKey:        func() string { return newKey },
 		StartsAtLogin: func() bool { return r.atLogin },
 		SetStartAtLogin: func(on bool) error {
 			r.atLogin = on
@@ -146,16 +146,9 @@ func (r *rig) change(edit func(*signerData)) {
 
 func (r *rig) write(name, content string) string {
 	path := filepath.Join(r.home, name)
-	r.must(os.MkdirAll(filepath.Dir(path), 0o700))
-	r.must(os.WriteFile(path, []byte(content), 0o600))
+	testkit.Check(r.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	testkit.Check(r.t, os.WriteFile(path, []byte(content), 0o600))
 	return path
-}
-
-func (r *rig) must(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
 }
 
 func (r *rig) expect(ok bool, what string) {
@@ -320,11 +313,11 @@ func (w *window) fill(texts ...string) {
 
 func (w *window) tick(label string) *ui.Check {
 	w.rig.t.Helper()
-	for _, check := range all[*ui.Check](w) {
-		if strings.Contains(check.Label, label) {
-			test.Tap(check)
+	for _, box := range all[*ui.Check](w) {
+		if strings.Contains(box.Label, label) {
+			test.Tap(box)
 			w.rig.settle()
-			return check
+			return box
 		}
 	}
 	w.rig.t.Fatalf("%s has no tick box %q", w.Title(), label)

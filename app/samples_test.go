@@ -9,6 +9,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
@@ -26,11 +27,7 @@ func orderID(n int64) order.ID { return order.NewID(manifest.StandardEscrow, big
 
 func balance(symbol, whole string, cents int64) owner.Balance {
 	asset := manifest.MustAsset(symbol)
-	units, err := asset.Parse("amount", whole)
-	if err != nil {
-		panic(err)
-	}
-	return owner.Balance{Asset: asset, Amount: units, USD: big.NewRat(cents, 100)}
+	return owner.Balance{Asset: asset, Amount: check.Must(asset.Parse("amount", whole)), USD: big.NewRat(cents, 100)}
 }
 
 func legs(symbol, whole string) []action.Leg {

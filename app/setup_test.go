@@ -10,6 +10,7 @@ import (
 	"fyne.io/fyne/v2"
 
 	"chainwhisper/app/panel"
+	"chainwhisper/internal/testkit"
 	"chainwhisper/signer/owner"
 )
 
@@ -23,7 +24,7 @@ func TestPaperTradingAndConnectingByKeyboard(t *testing.T) {
 		settings := r.write(".cursor/mcp.json", "{\n  // mine\n}\n")
 		registered := func() bool {
 			content, err := os.ReadFile(settings)
-			r.must(err)
+			testkit.Check(r.t, err)
 			return strings.Contains(string(content), "chainwhisper-coti-signer")
 		}
 		w.keys(fyne.KeyReturn, fyne.KeyReturn)

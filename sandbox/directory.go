@@ -45,6 +45,10 @@ func Select(ctx context.Context, directory, url string) error {
 	if err != nil {
 		return err
 	}
+	return selectIdentified(directory, url, genesis)
+}
+
+func selectIdentified(directory, url string, genesis []byte) error {
 	if err := config.WriteSandbox(directory, url); err != nil {
 		return err
 	}

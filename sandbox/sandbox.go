@@ -1,7 +1,7 @@
 // Package sandbox puts a trader on an embedded chain: for the demo, for paper trading,
 // and under every test.
 //
-// NewChain starts a chain, and Select makes a state directory use it. Trader then gives
+// NewChain starts a chain, and Select makes a state directory use it. StartSigner then gives
 // that directory a funded, onboarded throwaway wallet and an ordinary signer.
 package sandbox
 

@@ -4,14 +4,13 @@ package host
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"chainwhisper/runtime/config"
@@ -134,7 +133,7 @@ func (h *Host) open(ctx context.Context, paper bool) (_ *signer.Signer, err erro
 		return nil, err
 	}
 	if options.Network.Manifest.Simulated {
-		return sandbox.Trader(ctx, options)
+		return sandbox.StartSigner(ctx, options)
 	}
 	options.Vault = wallet.NewVault(h.config.Directory, wallet.SystemKeychain{})
 	s, started := signer.New(options), make(chan struct{})
@@ -164,10 +163,10 @@ func (h *Host) Close() {
 }
 
 // NewKey draws a wallet key for the owner to back up before it is stored.
-func NewKey() (hex string, address common.Address) {
+func NewKey() string {
 	key, err := crypto.GenerateKey()
 	if err != nil {
 		panic(err) // Only a broken system random source gets here.
 	}
-	return hexutil.Encode(crypto.FromECDSA(key)), crypto.PubkeyToAddress(key.PublicKey)
+	return hex.EncodeToString(crypto.FromECDSA(key))
 }

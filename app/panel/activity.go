@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/url"
 	"slices"
+	"sync/atomic"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
@@ -36,13 +37,17 @@ type history struct {
 	pager        *fyne.Container
 	// cursors leads from the first page to the one that is wanted.
 	cursors []string
-	next    string
-	reading bool
+	// wanted is the last of them, for reading off the UI thread.
+	wanted atomic.Pointer[string]
+	next   string
+	read   func()
 }
 
 func (p *Panel) activity() *screen {
 	h := &history{panel: p, cursors: []string{""}, number: ui.Quiet("").Centred()}
 	h.list = ui.NewLive(h.build)
+	h.wanted.Store(new(""))
+	h.read = reader(p, func(ctx context.Context, c owner.Controls) historyPage { return readHistory(ctx, c, *h.wanted.Load()) }, h.show)
 	h.list.Set(historyPage{cursor: unread})
 	h.newer = ui.NewButton("Newer", func() { h.turn(h.cursors[:len(h.cursors)-1]) }).With(theme.NavigateBackIcon())
 	h.older = ui.NewButton("Older", func() { h.turn(append(h.cursors, h.next)) }).With(theme.NavigateNextIcon())
@@ -57,7 +62,8 @@ func (p *Panel) activity() *screen {
 	s.update = func() { attention.Set(p.state.Attention) }
 	s.load = func() {
 		loadChart()
-		if len(h.cursors) == 1 {
+		// Older pages do not change, but the window may have closed during a turn.
+		if len(h.cursors) == 1 || h.newer.Disabled() {
 			h.read()
 		}
 	}
@@ -74,23 +80,13 @@ func (p *Panel) exportButton(label, name string, write func(context.Context, own
 
 func (h *history) turn(cursors []string) {
 	h.cursors = cursors
+	h.wanted.Store(new(cursors[len(cursors)-1]))
 	ui.EnableIf(false, h.newer, h.older)
 	h.read()
 }
 
-func (h *history) read() {
-	if h.reading {
-		return
-	}
-	h.reading = true
-	cursor := h.cursors[len(h.cursors)-1]
-	reader(h.panel, func(ctx context.Context, c owner.Controls) historyPage { return readHistory(ctx, c, cursor) }, h.show)()
-}
-
 func (h *history) show(page historyPage) {
-	h.reading = false
-	if page.cursor != h.cursors[len(h.cursors)-1] {
-		h.read()
+	if page.cursor != *h.wanted.Load() {
 		return
 	}
 	turned := h.newer.Disabled() && h.older.Disabled() && h.pager.Visible()
@@ -133,7 +129,7 @@ func (p *Panel) activityCard(heading string, activities []owner.Activity) []fyne
 	sums := &sums{panel: p}
 	var rows []fyne.CanvasObject
 	for _, a := range activities {
-		when := moment(a.Time)
+		when := shortTime(a.Time)
 		if a.Agent != "" {
 			when += ", agent " + agentName(a.Agent)
 		}

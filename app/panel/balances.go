@@ -28,7 +28,7 @@ func staleText(h owner.Holdings) string {
 	if h.ReadAt.IsZero() {
 		return "Nothing could be read yet. " + why
 	}
-	return "Stale: last read on " + moment(h.ReadAt) + ". " + why
+	return "Stale: last read on " + shortTime(h.ReadAt) + ". " + why
 }
 
 func (p *Panel) balancesCard(v balancesView) []fyne.CanvasObject {

@@ -16,8 +16,7 @@ type keyTaker func(source owner.KeySource, back func()) *screen
 // createKey shows a new key to be backed up. Its address is not shown, so that nothing can
 // be sent to it before it is stored.
 func (p *Panel) createKey(back func(), take keyTaker) *screen {
-	key, _ := p.machine.NewKey()
-	key = strings.TrimPrefix(key, "0x")
+	key := p.machine.NewKey()
 	s := p.newStep("Back up your new key",
 		"This key is the only way back to your funds if this computer is lost. Write it down, or keep it in a password manager.",
 		"I have saved it",
@@ -33,7 +32,7 @@ func (p *Panel) createKey(back func(), take keyTaker) *screen {
 // numbered marks a step about the key as the first of setting up, unless there is a wallet already.
 func (p *Panel) numbered(s *step) *screen {
 	if p.state.Phase == owner.NoWallet {
-		s.at(keyStage)
+		s.at(keyNumber)
 	}
 	return &s.screen
 }
@@ -70,7 +69,7 @@ func (p *Panel) proveKey(key string, back func(), take keyTaker) *screen {
 // forgetClipboard empties the clipboard if it holds the key.
 func forgetClipboard(key string) {
 	clipboard := fyne.CurrentApp().Clipboard()
-	if held, err := keyDigits(clipboard.Content()); err == nil && held == key {
+	if copied, err := keyDigits(clipboard.Content()); err == nil && copied == key {
 		clipboard.SetContent("")
 	}
 }

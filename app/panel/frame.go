@@ -35,17 +35,17 @@ type step struct {
 	screen
 	panel             *Panel
 	back, later, next *ui.Button
-	stage, status     *ui.Text
+	number, status    *ui.Text
 }
 
 // newStep lays a step out. Back and Later appear once they are given somewhere to go.
 func (p *Panel) newStep(title, lead, next string, parts ...fyne.CanvasObject) *step {
-	s := &step{panel: p, stage: ui.Small("").Sized(13), status: ui.Small("").Sized(13)}
+	s := &step{panel: p, number: ui.Small("").Sized(13), status: ui.Small("").Sized(13)}
 	s.back = ui.NewButton("Back", nil).Flat().With(theme.NavigateBackIcon())
 	s.later = ui.NewButton("Later", nil).Flat()
 	s.next = ui.NewButton(next, nil).Primary()
-	ui.ShowIf(false, s.back, s.later, s.stage)
-	head := ui.Column(4, s.stage, ui.Row(10, ui.Fill(ui.Title(title)), p.simulatedBadge()), ui.Quiet(lead))
+	ui.ShowIf(false, s.back, s.later, s.number)
+	head := ui.Column(4, s.number, ui.Row(10, ui.Fill(ui.Title(title)), p.simulatedBadge()), ui.Quiet(lead))
 	s.page = ui.Page(620, ui.Inset(24, 28, ui.Column(16, append(ui.Parts(head), parts...)...)))
 	footer := ui.Row(10, s.back, ui.Fill(s.status.Right()), ui.Fixed(0, 40, s.later), ui.Fixed(220, 40, s.next))
 	s.root = ui.Column(0, ui.Fill(s.page), ui.Line(), ui.Strip(ui.Inset(20, 16, footer)))
@@ -167,7 +167,7 @@ func dollars(value *big.Rat) string {
 	return "$" + amount.Group(strings.TrimPrefix(text, "-"))
 }
 
-func moment(t time.Time) string {
+func shortTime(t time.Time) string {
 	if t.Year() != time.Now().Year() {
 		return t.Local().Format("2 Jan 2006, 15:04")
 	}

@@ -9,7 +9,6 @@ import (
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
-	"github.com/ethereum/go-ethereum/common"
 
 	"chainwhisper/app/ui"
 	"chainwhisper/runtime/fault"
@@ -41,7 +40,7 @@ const (
 
 // Machine is what the panel does on this computer without the signer.
 type Machine struct {
-	NewKey          func() (hex string, address common.Address)
+	NewKey          func() (hex string)
 	StartsAtLogin   func() bool
 	SetStartAtLogin func(on bool) error
 	// Clients returns the MCP clients that are installed, and what they must run.
@@ -342,4 +341,16 @@ func (p *Panel) holdingsReader() func() {
 			p.update()
 		}
 	})
+}
+
+// Failure returns a window that says why the app could not start.
+func Failure(app fyne.App, err error) fyne.Window {
+	window := app.NewWindow(Title + ": cannot start")
+	quit := ui.NewButton("Quit", ui.Quit).Primary()
+	body := ui.Column(12, ui.Title("ChainWhisper cannot start"), ui.Banner(ui.Bad, ui.Explain(err)),
+		ui.Quiet("Nothing was signed. Running “chainwhisper doctor” in a terminal checks this computer."))
+	window.SetContent(ui.Fixed(520, 260, ui.Inset(20, 16, ui.Column(12, ui.Fill(ui.Page(640, body)), ui.Row(0, ui.Space(), ui.Fixed(120, 40, quit))))))
+	window.CenterOnScreen()
+	window.Canvas().Focus(quit)
+	return window
 }

@@ -10,9 +10,8 @@ import (
 
 	"chainwhisper/app/ui"
 	"chainwhisper/signer/owner"
+	"chainwhisper/signer/wallet"
 )
-
-const shortestPassphrase = 8
 
 const withoutPassphrase = "Without a passphrase, any program that runs under your account, such as an agent with a shell, " +
 	"can read the key from the keychain and take everything. Nothing will ask for a passphrase before a policy or a dangerous action either."
@@ -25,7 +24,7 @@ type passphraseForm struct {
 }
 
 func newPassphraseForm(label string) *passphraseForm {
-	f := &passphraseForm{first: ui.NewSecret(fmt.Sprintf("At least %d characters", shortestPassphrase)), second: ui.NewSecret("")}
+	f := &passphraseForm{first: ui.NewSecret(fmt.Sprintf("At least %d characters", wallet.MinPassphrase)), second: ui.NewSecret("")}
 	f.root = ui.Column(12, ui.Labelled(label, f.first), ui.Labelled("The same again", f.second))
 	return f
 }
@@ -56,8 +55,8 @@ func (f *passphraseForm) value() (string, error) {
 	switch {
 	case f.dropped:
 		return "", nil
-	case utf8.RuneCountInString(f.first.Text) < shortestPassphrase:
-		return "", fmt.Errorf("the passphrase needs at least %d characters", shortestPassphrase)
+	case utf8.RuneCountInString(f.first.Text) < wallet.MinPassphrase:
+		return "", fmt.Errorf("the passphrase needs at least %d characters", wallet.MinPassphrase)
 	case f.first.Text != f.second.Text:
 		return "", errors.New("the two passphrases differ")
 	}
@@ -78,7 +77,7 @@ func (f *passphraseForm) onSubmit(s *step, submit func(passphrase string)) {
 func (p *Panel) firstPassphrase(source owner.KeySource, back func()) *screen {
 	form := newPassphraseForm("Passphrase")
 	s := p.newStep("Choose a passphrase", "It locks the key on this computer. You enter it when the app starts, and to approve a policy or a dangerous action.",
-		"Store the wallet", ui.Card(form.root)).at(passphraseStage).backTo(back)
+		"Store the wallet", ui.Card(form.root)).at(passphraseNumber).backTo(back)
 	s.fields(form.first, form.second)
 	s.load = form.offerDropping(p)
 	form.onSubmit(s, func(passphrase string) {
@@ -91,9 +90,9 @@ func (p *Panel) firstPassphrase(source owner.KeySource, back func()) *screen {
 			return nil
 		}, func() {
 			if found.Removable && found.Address == p.state.Wallet {
-				p.open(p.removeFoundKey(found, func() { p.guide(fundStage) }))
+				p.open(p.removeFoundKey(found, func() { p.guide(fundNumber) }))
 			} else {
-				p.guide(fundStage)
+				p.guide(fundNumber)
 			}
 		})
 	})

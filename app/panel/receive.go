@@ -81,7 +81,11 @@ func (p *Panel) privacyStep(then func()) *step {
 		ui.ShowIf(p.state.PrivacyReady, ready)
 		ui.ShowIf(!p.state.PrivacyReady && !funded && !p.holdings.ReadAt.IsZero(), unfunded)
 		ui.ShowIf(!p.state.PrivacyReady, s.later)
-		s.next.SetText(map[bool]string{false: "Enable private trading…", true: "Continue"}[p.state.PrivacyReady])
+		label := "Enable private trading…"
+		if p.state.PrivacyReady {
+			label = "Continue"
+		}
+		s.next.SetText(label)
 	}
 	s.next.OnTapped = func() {
 		if p.state.PrivacyReady {

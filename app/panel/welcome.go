@@ -43,36 +43,36 @@ func choice(name, detail string, chosen func()) (*ui.Button, fyne.CanvasObject) 
 	return button, ui.Fixed(0, 80, ui.Stack(ui.Card(), button, face))
 }
 
-// The stages of setting up a wallet.
+// The steps of setting up a wallet.
 const (
-	keyStage = iota + 1
-	passphraseStage
-	fundStage
-	privacyStage
-	connectStage
+	keyNumber = iota + 1
+	passphraseNumber
+	fundNumber
+	privacyNumber
+	connectNumber
 )
 
 // at numbers a step of setting up.
-func (s *step) at(stage int) *step {
-	s.stage.Say(fmt.Sprintf("Step %d of %d", stage, connectStage), ui.Accent)
+func (s *step) at(number int) *step {
+	s.number.Say(fmt.Sprintf("Step %d of %d", number, connectNumber), ui.Accent)
 	return s
 }
 
 // guide leads through what is left once the wallet is stored. The overview and the agents
 // page offer each of these again.
-func (p *Panel) guide(stage int) {
-	next := func() { p.guide(stage + 1) }
+func (p *Panel) guide(number int) {
+	next := func() { p.guide(number + 1) }
 	var s *step
-	switch stage {
-	case fundStage:
+	switch number {
+	case fundNumber:
 		s = p.receiveStep("Continue", next)
-	case privacyStage:
+	case privacyNumber:
 		s = p.privacyStep(next)
-	case connectStage:
+	case connectNumber:
 		s = p.connectStep(p.home)
 	}
-	if stage > fundStage {
-		s.backTo(func() { p.guide(stage - 1) })
+	if number > fundNumber {
+		s.backTo(func() { p.guide(number - 1) })
 	}
-	p.open(&s.at(stage).screen)
+	p.open(&s.at(number).screen)
 }

@@ -19,10 +19,6 @@ type drawing struct {
 	drawnAt fyne.Size
 }
 
-func newDrawing(minSize func() fyne.Size, draw func(fyne.Size) []fyne.CanvasObject, w fyne.Widget) *drawing {
-	return &drawing{minSize: minSize, draw: draw, widget: w}
-}
-
 func (d *drawing) Destroy()           {}
 func (d *drawing) MinSize() fyne.Size { return d.minSize() }
 func (d *drawing) Layout(fyne.Size)   { canvas.Refresh(d.widget) }
@@ -53,7 +49,7 @@ func Draw(least fyne.Size, draw func(fyne.Size) []fyne.CanvasObject) fyne.Canvas
 }
 
 func (f *figure) CreateRenderer() fyne.WidgetRenderer {
-	return newDrawing(func() fyne.Size { return f.least }, f.draw, f)
+	return &drawing{widget: f, draw: f.draw, minSize: func() fyne.Size { return f.least }}
 }
 
 // Place moves and sizes an object, and returns it.

@@ -171,7 +171,7 @@ func (t *Text) MinSize() fyne.Size {
 
 // CreateRenderer implements fyne.Widget.
 func (t *Text) CreateRenderer() fyne.WidgetRenderer {
-	return newDrawing(t.MinSize, func(size fyne.Size) []fyne.CanvasObject {
+	return &drawing{widget: t, minSize: t.MinSize, draw: func(size fyne.Size) []fyne.CanvasObject {
 		var objects []fyne.CanvasObject
 		height := t.measure("M").Height
 		for i, text := range t.wrapped() {
@@ -179,7 +179,7 @@ func (t *Text) CreateRenderer() fyne.WidgetRenderer {
 			objects = append(objects, Place(line, 0, float32(i)*height, size.Width, height))
 		}
 		return objects
-	}, t)
+	}}
 }
 
 // Explain turns an error into a sentence, and nil into "".

@@ -92,16 +92,16 @@ func (l *Live[T]) Set(data T) {
 	l.last = &data
 	// A control that is taken off the screen would otherwise go on taking keys.
 	for _, window := range fyne.CurrentApp().Driver().AllWindows() {
-		if focused, ok := window.Canvas().Focused().(fyne.CanvasObject); ok && holds(l.Box, focused) {
+		if focused, ok := window.Canvas().Focused().(fyne.CanvasObject); ok && contains(l.Box, focused) {
 			window.Canvas().Unfocus()
 		}
 	}
 	Put(l.Box, l.build(data)...)
 }
 
-func holds(object, target fyne.CanvasObject) bool {
+func contains(object, target fyne.CanvasObject) bool {
 	for _, child := range Children(object) {
-		if child == target || holds(child, target) {
+		if child == target || contains(child, target) {
 			return true
 		}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -10,23 +11,17 @@ import (
 )
 
 func doctorCommand() *cobra.Command {
-	var asJSON bool
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check this installation and the node, changing nothing",
 		Long: "Checks permissions, settings, keychain, tray, app, MCP clients and the node, and says what to do.\n" +
 			"Exits with 3 if it finds a problem; warnings alone leave it at 0.",
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			report := doctor.Examine(command.Context())
-			if err := command.Context().Err(); err != nil {
-				return err
-			}
-			return show(diagnosis{report}, asJSON, report.Count(doctor.Problem) == 0)
-		},
 	}
-	jsonFlag(command, &asJSON)
-	return command
+	return reporting(command, func(ctx context.Context, _ []string) (fmt.Stringer, bool, error) {
+		report := doctor.Examine(ctx)
+		return diagnosis{report}, report.Count(doctor.Problem) == 0, ctx.Err()
+	})
 }
 
 type diagnosis struct{ doctor.Report }

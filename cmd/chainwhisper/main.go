@@ -6,13 +6,17 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
+	"unicode"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/version"
@@ -50,7 +54,7 @@ func run() int {
 			return err
 		},
 	}
-	root.AddCommand(statusCommand(), brakeCommand(halt.Pause), brakeCommand(halt.Stop), connectCommand(),
+	root.AddCommand(statusCommand(), haltCommand(halt.Pause), haltCommand(halt.Stop), connectCommand(),
 		doctorCommand(), verifyCommand(), demoCommand(), sandboxCommand())
 	command, err := root.ExecuteContextC(ctx)
 	switch {
@@ -72,3 +76,47 @@ func run() int {
 	}
 	return exitFailed
 }
+
+// reporting gives a command its work and --json. A result that is not good ends it with errNo.
+func reporting(command *cobra.Command, work func(ctx context.Context, args []string) (result fmt.Stringer, good bool, err error)) *cobra.Command {
+	asJSON := command.Flags().Bool("json", false, "print the result as one line of JSON")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		result, good, err := work(command.Context(), args)
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			err = json.NewEncoder(os.Stdout).Encode(result)
+		default:
+			_, err = fmt.Println(plainLines(result.String()))
+		}
+		if err == nil && !good {
+			return errNo
+		}
+		return err
+	}
+	return command
+}
+
+// tell prints a line that is not a result.
+func tell(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
+
+// plainLines drops whatever could steer a terminal, and keeps the layout.
+func plainLines(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '\n' || unicode.IsGraphic(r) {
+			return r
+		}
+		return -1
+	}, strings.TrimRight(text, "\n"))
+}
+
+// labelled marks a line that comes from a sandbox.
+func labelled(text string, simulated bool) string {
+	if simulated {
+		return "SIMULATED: " + text
+	}
+	return text
+}
+
+func hasTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }

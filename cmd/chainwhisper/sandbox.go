@@ -79,20 +79,20 @@ func runSandbox(ctx context.Context, f sandboxFlags, options sandbox.Options) (e
 		defer func() { err = errors.Join(err, chain.Close()) }()
 		url = chain.URL
 	}
-	station, err := sandbox.Serve(ctx, f.state, url)
+	signer, err := sandbox.Serve(ctx, f.state, url)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, station.Close()) }()
+	defer func() { err = errors.Join(err, signer.Close()) }()
 	ready := struct {
 		RPCURL         string `json:"rpcUrl"`
 		Wallet         string `json:"wallet"`
 		StateDirectory string `json:"stateDirectory"`
-	}{url, manifest.Hex(station.State().Wallet), station.Network.Directory}
+	}{url, manifest.Hex(signer.State().Wallet), signer.Network.Directory}
 	if err := json.NewEncoder(os.Stdout).Encode(ready); err != nil {
 		return err
 	}
-	owner := terminal.Owner{Controls: station, Mode: terminal.Mode(f.owner), Out: os.Stderr}
+	owner := terminal.Owner{Controls: signer, Mode: terminal.Mode(f.owner), Out: os.Stderr}
 	// A background job that reads its terminal is suspended, so only asking does.
 	if owner.Mode == terminal.Ask || !hasTerminal() {
 		owner.In = os.Stdin

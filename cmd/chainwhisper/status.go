@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/timefmt"
 	"chainwhisper/runtime/version"
@@ -16,23 +17,20 @@ import (
 )
 
 func statusCommand() *cobra.Command {
-	var asJSON bool
 	command := &cobra.Command{
 		Use:   "status",
 		Short: "Show whether the app runs, its brakes, agents and policies",
 		Long:  "Shows how the signer stands, without starting it. Exits with 3 if it is not running or not answering.",
 		Args:  cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			where, err := locate()
-			if err != nil {
-				return err
-			}
-			s := readStatus(command.Context(), where)
-			return show(s, asJSON, s.App == api.Running)
-		},
 	}
-	jsonFlag(command, &asJSON)
-	return command
+	return reporting(command, func(ctx context.Context, _ []string) (fmt.Stringer, bool, error) {
+		where, err := locate()
+		if err != nil {
+			return nil, false, err
+		}
+		s := readStatus(ctx, where)
+		return s, s.App == api.Running, nil
+	})
 }
 
 type status struct {
@@ -102,4 +100,39 @@ func (s status) describeApp() string {
 		return "running version " + s.Version + "; restart it to get " + version.Number
 	}
 	return "running, version " + s.Version
+}
+
+// whereabouts is where the signer listens and keeps its pause and stop.
+type whereabouts struct {
+	config.Network
+	// unsure is why the directory is only the likely one, or nil.
+	unsure error
+}
+
+// locate finds the signer in spite of a faulty configuration, which a running app does not
+// read again, and which must never keep the owner from stopping it.
+func locate() (whereabouts, error) {
+	var w whereabouts
+	cfg, faulty := config.Load()
+	if faulty != nil {
+		directory, sure, err := config.Locate()
+		if err != nil {
+			return w, err
+		}
+		if err := config.CheckDirectory(directory); err != nil {
+			return w, err
+		}
+		if cfg = config.At(directory); !sure {
+			w.unsure = faulty
+		}
+	}
+	network, err := cfg.Network()
+	if err != nil {
+		faulty, network = err, cfg.Presumed()
+	}
+	if faulty != nil {
+		tell("chainwhisper: warning: %s", plainLines(faulty.Error()))
+	}
+	w.Network = network
+	return w, nil
 }

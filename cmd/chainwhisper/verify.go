@@ -14,10 +14,7 @@ import (
 	"chainwhisper/runtime/receipt"
 )
 
-type verifyFlags struct {
-	rpc, wallet string
-	asJSON      bool
-}
+type verifyFlags struct{ rpc, wallet string }
 
 func verifyCommand() *cobra.Command {
 	var f verifyFlags
@@ -26,22 +23,17 @@ func verifyCommand() *cobra.Command {
 		Short: "Check a receipt or an exported audit log",
 		Long:  "Prints VERIFIED, or MISMATCH with the field and exits with 3. It stays offline unless --rpc names a node.",
 		Args:  cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			options, err := f.options(command.Flags().Changed)
-			if err != nil {
-				return err
-			}
-			verdict, err := verifyFile(command.Context(), args[0], options)
-			if err != nil {
-				return err
-			}
-			return show(verdict, f.asJSON, verdict.OK())
-		},
 	}
 	command.Flags().StringVar(&f.rpc, "rpc", "", "also check each transaction on the node at this `URL`")
 	command.Flags().StringVar(&f.wallet, "wallet", "", "accept only receipts of this `address`")
-	jsonFlag(command, &f.asJSON)
-	return command
+	return reporting(command, func(ctx context.Context, args []string) (fmt.Stringer, bool, error) {
+		options, err := f.options(command.Flags().Changed)
+		if err != nil {
+			return nil, false, err
+		}
+		verdict, err := verifyFile(ctx, args[0], options)
+		return verdict, verdict.OK(), err
+	})
 }
 
 // options refuses a flag that is given empty, as by an unset variable, rather than check less.

@@ -64,7 +64,7 @@ func (h *Hosted) Start() {
 	t.Helper()
 	server, err := signer.Listen(h.Home.State)
 	Check(t, err)
-	s, err := sandbox.Trader(t.Context(), signer.Options{Network: h.Home.Network(t), Now: h.Clock.Now})
+	s, err := sandbox.StartSigner(t.Context(), signer.Options{Network: h.Home.Network(t), Now: h.Clock.Now})
 	Check(t, err)
 	server.Serve(s)
 	h.Controls, h.Wallet = s, s.State().Wallet

@@ -5,6 +5,7 @@
 package config
 
 import (
+	"errors"
 	"net"
 	"net/url"
 	"os"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 )
 
@@ -213,4 +215,53 @@ func isLoopbackURL(text string) bool {
 	}
 	host := address.Hostname()
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
+// Locate finds the state directory when Load fails, so that a faulty setting cannot keep
+// the owner from pausing or stopping. It is not sure if an unreadable settings file might name another.
+func Locate() (directory string, sure bool, err error) {
+	all, unreadable := readSources()
+	if unreadable != nil {
+		all = sources{environment()}
+	}
+	directory, err = all.stateDirectory()
+	named := all.lookup(StateDirectoryVariable).value != "" || all.lookup(signerDirectoryVariable).value != ""
+	return directory, unreadable == nil || named, err
+}
+
+// ForgetVariables removes all our variables from this process, and so from those that it starts.
+func ForgetVariables() {
+	for name := range environment().values {
+		_ = os.Unsetenv(name) // It fails only for a name that cannot be in the environment.
+	}
+}
+
+// Diagnostic names a fault of the configuration, as signer_status reports it.
+type Diagnostic string
+
+// The diagnostics.
+const (
+	InvalidPrivateKey   Diagnostic = "invalid-private-key"
+	InvalidRPCURL       Diagnostic = "invalid-rpc-url"
+	InvalidStatePath    Diagnostic = "invalid-state-path"
+	InvalidEnvFile      Diagnostic = "invalid-env-file"
+	InvalidLegacyConfig Diagnostic = "invalid-legacy-config"
+	Invalid             Diagnostic = "configuration-invalid"
+)
+
+func (d Diagnostic) Error() string { return string(d) }
+
+// DiagnosticOf returns the diagnostic of an error from this package, and Invalid for any other.
+func DiagnosticOf(err error) Diagnostic {
+	if diagnostic, ok := errors.AsType[Diagnostic](err); ok {
+		return diagnostic
+	}
+	return Invalid
+}
+
+// problem words a fault. It may name a variable, a line or an existing path, and never a value.
+func problem(diagnostic Diagnostic, format string, args ...any) error {
+	refusal := fault.New(fault.ConfigurationRequired, format, args...)
+	refusal.Message += " (" + string(diagnostic) + ")"
+	return refusal.Then("The owner must correct this and restart the program; `chainwhisper doctor` checks it.").Because(diagnostic)
 }

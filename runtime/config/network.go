@@ -55,10 +55,7 @@ type record struct {
 
 // Network resolves the network. It reads at most three small files, so call it for each tool call.
 func (c *Config) Network() (Network, error) {
-	n := Network{Config: c, Directory: c.Directory, Paper: c.Paper()}
-	if n.Paper {
-		n.Directory = c.PaperDirectory()
-	}
+	n := c.Presumed()
 	profile, err := ReadProfile(n.Directory)
 	if err != nil {
 		return Network{}, err
@@ -82,6 +79,18 @@ func (c *Config) Network() (Network, error) {
 		n.CarbonURL, n.HyperliquidURL = "", ""
 	}
 	return n, nil
+}
+
+// Presumed stands in for Network when that fails. It has only the directory and the manifest.
+func (c *Config) Presumed() Network {
+	n := Network{Config: c, Manifest: manifest.Mainnet(), Directory: c.Directory, Paper: c.Paper()}
+	if n.Paper {
+		n.Directory = c.PaperDirectory()
+	}
+	if _, err := os.Lstat(filepath.Join(n.Directory, SandboxFile)); err == nil || n.Paper {
+		n.Manifest = manifest.Sandbox()
+	}
+	return n
 }
 
 // PaperDirectory is the sandbox directory of the app's paper-trading mode.

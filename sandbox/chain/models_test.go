@@ -16,6 +16,8 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/crypto"
 
+	"chainwhisper/internal/testkit"
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/sandbox/chain"
@@ -28,7 +30,7 @@ import (
 func TestCodeMatchesTheManifest(t *testing.T) {
 	r := start(t)
 	for _, pinned := range manifest.Sandbox().Contracts {
-		code := must(r.eth.CodeAt(t.Context(), pinned.Address, nil))
+		code := check.Must(r.eth.CodeAt(t.Context(), pinned.Address, nil))
 		mainnet, _ := manifest.Mainnet().Contract(pinned.Key)
 		if crypto.Keccak256Hash(code) != pinned.CodeHash || len(code) != mainnet.Size {
 			t.Errorf("%s has another hash or size (%d bytes): run go generate ./sandbox/contracts", pinned.Key, len(code))
@@ -38,7 +40,7 @@ func TestCodeMatchesTheManifest(t *testing.T) {
 
 func TestFundGivesOnce(t *testing.T) {
 	r := start(t)
-	r.check(r.controls.Fund(r.wallet))
+	testkit.Check(r.T, r.controls.Fund(r.wallet))
 	for symbol, want := range map[string]string{
 		"COTI": "1000000", "USDC.e": "100000", "WISP": "5000000", "WBTC": "1.11111111", "NIGHT": "100000",
 		"p.COTI": "200000", "p.gCOTI": "2500000", "HOTDOG": "10000", "p.PENGO": "0",
@@ -58,7 +60,7 @@ func TestPublicTokenEnforcesAllowances(t *testing.T) {
 	}
 	r.refuses(r.controls.Transact(spend(3e6), spend(3e6)), "insufficient allowance")
 	r.holds(usdc, stranger, "0")
-	r.check(r.controls.Transact(spend(3e6), spend(2e6)))
+	testkit.Check(r.T, r.controls.Transact(spend(3e6), spend(2e6)))
 	r.holds(usdc, stranger, "5")
 }
 
@@ -73,7 +75,7 @@ func TestPrivateTokenKeepsItsHardEdges(t *testing.T) {
 	}
 	_, err := r.eth.CallContract(t.Context(), approve(7), nil)
 	r.refuses(err, "execution reverted")
-	if r.mine(approve(7), must(r.eth.EstimateGas(t.Context(), approve(7)))).Status != types.ReceiptStatusFailed {
+	if r.mine(approve(7), check.Must(r.eth.EstimateGas(t.Context(), approve(7)))).Status != types.ReceiptStatusFailed {
 		t.Error("an approval succeeded with its estimated gas")
 	}
 	r.succeeds(approve(7))
@@ -83,8 +85,8 @@ func TestPrivateTokenKeepsItsHardEdges(t *testing.T) {
 	if got := allowance(); got != 10 {
 		t.Errorf("the allowance is %d, want 10", got)
 	}
-	spend := chain.Call{From: stranger, To: token.Address, Data: must(token.Pack("transferFrom", r.wallet, stranger, big.NewInt(6)))}
-	r.check(r.controls.Transact(spend))
+	spend := chain.Call{From: stranger, To: token.Address, Data: check.Must(token.Pack("transferFrom", r.wallet, stranger, big.NewInt(6)))}
+	testkit.Check(r.T, r.controls.Transact(spend))
 	r.refuses(r.controls.Transact(spend), "insufficient allowance")
 	r.succeeds(approve(0))
 	r.succeeds(approve(9))
@@ -103,14 +105,14 @@ func TestPrivateTokenKeepsItsHardEdges(t *testing.T) {
 
 // cell returns a signed 64-bit input. The low cell of a wide one is a narrow ciphertext.
 func (r *rig) cell(to common.Address, selector [4]byte, value int64) (*big.Int, []byte) {
-	ciphertext := must(r.chain.Input(r.key, to, selector, big.NewInt(value))).Ciphertext.CiphertextLow
-	return ciphertext, must(crypto.Sign(crypto.Keccak256(r.wallet[:], to[:], selector[:], common.BigToHash(ciphertext).Bytes()), r.key))
+	ciphertext := check.Must(r.chain.Input(r.key, to, selector, big.NewInt(value))).Ciphertext.CiphertextLow
+	return ciphertext, check.Must(crypto.Sign(crypto.Keccak256(r.wallet[:], to[:], selector[:], common.BigToHash(ciphertext).Bytes()), r.key))
 }
 
 func TestNarrowTokenMovesNothingBeyondTheBalance(t *testing.T) {
 	r := start(t)
 	pengo := manifest.MustAsset("p.PENGO")
-	r.check(r.controls.Transact(chain.Mint(pengo, r.wallet, big.NewInt(5e6))))
+	testkit.Check(r.T, r.controls.Transact(chain.Mint(pengo, r.wallet, big.NewInt(5e6))))
 	selector := crypto.Keccak256([]byte("transfer(address,(uint256,bytes))"))[:4]
 	for _, units := range []int64{2e6, 4e6} {
 		ciphertext, signature := r.cell(pengo.Address, [4]byte(selector), units)
@@ -127,13 +129,13 @@ func TestNarrowTokenMovesNothingBeyondTheBalance(t *testing.T) {
 func TestOnboardingGivesTheUserKey(t *testing.T) {
 	r := start(t)
 	onboarding := contract.Of(manifest.Onboarding)
-	private := must(rsa.GenerateKey(rand.Reader, 2048))
-	public := must(x509.MarshalPKIXPublicKey(&private.PublicKey))
-	r.failsUnforeseen(r.call(onboarding, nil, "onboardAccount", public, must(crypto.Sign(crypto.Keccak256(public), must(crypto.GenerateKey())))))
-	receipt := r.succeeds(r.call(onboarding, nil, "onboardAccount", public, must(crypto.Sign(crypto.Keccak256(public), r.key))))
+	private := check.Must(rsa.GenerateKey(rand.Reader, 2048))
+	public := check.Must(x509.MarshalPKIXPublicKey(&private.PublicKey))
+	r.failsUnforeseen(r.call(onboarding, nil, "onboardAccount", public, check.Must(crypto.Sign(crypto.Keccak256(public), check.Must(crypto.GenerateKey())))))
+	receipt := r.succeeds(r.call(onboarding, nil, "onboardAccount", public, check.Must(crypto.Sign(crypto.Keccak256(public), r.key))))
 	var key mpc.Key
-	for _, share := range must(onboarding.ABI().Unpack("AccountOnboarded", receipt.Logs[0].Data)) {
-		subtle.XORBytes(key[:], key[:], must(rsa.DecryptOAEP(sha256.New(), nil, private, share.([]byte), nil)))
+	for _, share := range check.Must(onboarding.ABI().Unpack("AccountOnboarded", receipt.Logs[0].Data)) {
+		subtle.XORBytes(key[:], key[:], check.Must(rsa.DecryptOAEP(sha256.New(), nil, private, share.([]byte), nil)))
 	}
 	if got := key.Open(r.view(contract.Token(pUSDC), "balanceOf", r.wallet)); got.Int64() != 10_000e6 {
 		t.Errorf("the onboarded key reads a balance of %v", got)
@@ -169,10 +171,10 @@ func TestEveryBridgeConvertsBothWays(t *testing.T) {
 	r := start(t)
 	for _, pair := range manifest.Sandbox().Bridges {
 		for _, depositing := range []bool{false, true} {
-			units := must(r.chain.Balance(pair.Private, r.wallet))
+			units := check.Must(r.chain.Balance(pair.Private, r.wallet))
 			want := new(big.Int).Set(units)
 			units.Quo(units, big.NewInt(100))
-			public := must(r.chain.Balance(pair.Public, r.wallet))
+			public := check.Must(r.chain.Balance(pair.Public, r.wallet))
 			fee := r.convert(pair, depositing, units)
 			moved := new(big.Int).Neg(units)
 			if depositing {
@@ -193,7 +195,7 @@ func TestBridgeQuotesFollowTheOracle(t *testing.T) {
 	r := start(t)
 	bridge, units := contract.Of("privacyBridgeUsdt"), big.NewInt(5000e6)
 	early := r.view(bridge, "estimateDepositFee", units)
-	r.check(r.controls.SetPrices(feed.Prices{"COTI": big.NewRat(3, 100)}))
+	testkit.Check(r.T, r.controls.SetPrices(feed.Prices{"COTI": big.NewRat(3, 100)}))
 	quote := r.view(bridge, "estimateDepositFee", units)
 	if got := word(quote, 0).String(); got != "83333333333333333333" {
 		t.Errorf("the fee is %s", got)
@@ -202,9 +204,9 @@ func TestBridgeQuotesFollowTheOracle(t *testing.T) {
 		return r.call(bridge, value, "deposit", units, word(quote, 1), word(quote, 2))
 	}
 	r.reverts(bridge, deposit(early, word(quote, 0)), "OracleTimestampMismatch")
-	r.check(r.controls.Advance(29 * time.Minute))
+	testkit.Check(r.T, r.controls.Advance(29*time.Minute))
 	r.reverts(bridge, deposit(quote, big.NewInt(1)), "InsufficientCotiFee")
-	r.check(r.controls.Advance(48 * time.Hour))
+	testkit.Check(r.T, r.controls.Advance(48*time.Hour))
 	r.reverts(bridge, deposit(quote, word(quote, 0)), "OracleTimestampMismatch")
 
 	quote = r.view(bridge, "estimateWithdrawFee", units)

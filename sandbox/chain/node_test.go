@@ -16,6 +16,8 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/ethereum/go-ethereum/rpc"
 
+	"chainwhisper/internal/testkit"
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/sandbox/chain"
@@ -45,15 +47,15 @@ func (r *rig) batch(size int) error {
 
 func TestPoolFollowsANodesRules(t *testing.T) {
 	r := start(t)
-	r.check(r.send(r.payment(1, price)))
+	testkit.Check(r.T, r.send(r.payment(1, price)))
 	r.refuses(r.send(r.payment(1, price)), "already known")
 	r.refuses(r.send(r.payment(1, price*109/100)), "replacement transaction underpriced")
 	replacement := r.payment(1, price*110/100)
-	r.check(r.send(replacement))
+	testkit.Check(r.T, r.send(replacement))
 	if _, pending, err := r.eth.TransactionByHash(t.Context(), replacement.Hash()); err != nil || !pending {
 		t.Errorf("behind a gap: pending %v, %v", pending, err)
 	}
-	r.check(r.send(r.payment(0, price)))
+	testkit.Check(r.T, r.send(r.payment(0, price)))
 	if !r.isMined(replacement) || r.isMined(r.payment(1, price)) {
 		t.Error("the replacement was not the one mined")
 	}
@@ -68,25 +70,25 @@ func TestBlocksLogsAndPastState(t *testing.T) {
 	r := start(t)
 	token := contract.Token(usdc)
 	approval := r.call(token, nil, "approve", stranger, big.NewInt(7))
-	estimate := must(r.eth.EstimateGas(t.Context(), approval))
+	estimate := check.Must(r.eth.EstimateGas(t.Context(), approval))
 	receipt := r.mine(approval, estimate)
 	if receipt.Status != types.ReceiptStatusSuccessful || estimate > receipt.GasUsed*105/100 {
 		t.Errorf("status %d with %d of %d gas", receipt.Status, receipt.GasUsed, estimate)
 	}
 	r.succeeds(r.call(token, nil, "approve", stranger, big.NewInt(8)))
-	block := must(r.eth.BlockByNumber(t.Context(), receipt.BlockNumber))
-	funding := must(r.eth.BlockByHash(t.Context(), block.ParentHash()))
+	block := check.Must(r.eth.BlockByNumber(t.Context(), receipt.BlockNumber))
+	funding := check.Must(r.eth.BlockByHash(t.Context(), block.ParentHash()))
 	if block.Hash() != receipt.BlockHash || block.Transactions()[0].Hash() != receipt.TxHash {
 		t.Error("the block does not match the receipt")
 	}
 	allowance := r.call(token, nil, "allowance", r.wallet, stranger)
 	for number, want := range map[*big.Int]int64{funding.Number(): 0, block.Number(): 7, nil: 8} {
-		if got := word(must(r.eth.CallContract(t.Context(), allowance, number)), 0); got.Int64() != want {
+		if got := word(check.Must(r.eth.CallContract(t.Context(), allowance, number)), 0); got.Int64() != want {
 			t.Errorf("at block %v the allowance is %v, want %d", number, got, want)
 		}
 	}
 	query := ethereum.FilterQuery{Addresses: []common.Address{usdc.Address}, Topics: [][]common.Hash{nil, {common.BytesToHash(r.wallet[:])}}}
-	if logs := must(r.eth.FilterLogs(t.Context(), query)); len(logs) != 2 || logs[0].TxHash != receipt.TxHash {
+	if logs := check.Must(r.eth.FilterLogs(t.Context(), query)); len(logs) != 2 || logs[0].TxHash != receipt.TxHash {
 		t.Errorf("found %v", logs)
 	}
 	for text, faults := range map[string]control.Faults{"more than 1 results": {MaxLogs: 1}, "block range": {MaxLogBlocks: 2}} {
@@ -105,13 +107,13 @@ func TestBlocksLogsAndPastState(t *testing.T) {
 
 func TestTrafficIsCountedAndLimited(t *testing.T) {
 	r := start(t)
-	r.check(r.batch(100))
-	if stats := must(r.controls.Stats()); stats.Requests != 1 || stats.Calls["eth_chainId"] != 100 || stats.ResponseBytes < 4000 {
+	testkit.Check(r.T, r.batch(100))
+	if stats := check.Must(r.controls.Stats()); stats.Requests != 1 || stats.Calls["eth_chainId"] != 100 || stats.ResponseBytes < 4000 {
 		t.Errorf("counted %+v", stats)
 	}
 	r.refuses(r.batch(101), "")
-	r.check(r.controls.ResetStats())
-	if stats := must(r.controls.Stats()); stats.Requests+stats.ResponseBytes+len(stats.Calls) != 0 {
+	testkit.Check(r.T, r.controls.ResetStats())
+	if stats := check.Must(r.controls.Stats()); stats.Requests+stats.ResponseBytes+len(stats.Calls) != 0 {
 		t.Errorf("after a reset: %+v", stats)
 	}
 	r.eth.Client().SetHeader("Origin", "https://page.invalid")
@@ -122,7 +124,7 @@ func TestAControlWorksInAMixedBatch(t *testing.T) {
 	r := start(t)
 	r.fault(control.Faults{Throttle: 1})
 	calls := []rpc.BatchElem{{Method: "eth_chainId", Result: new(string)}, {Method: "sandbox_fund", Args: []any{stranger}, Result: new(any)}}
-	r.check(errors.Join(r.eth.Client().BatchCallContext(t.Context(), calls), calls[0].Error, calls[1].Error))
+	testkit.Check(r.T, errors.Join(r.eth.Client().BatchCallContext(t.Context(), calls), calls[0].Error, calls[1].Error))
 	r.holds(usdc, stranger, "100000")
 }
 
@@ -137,13 +139,13 @@ func TestTransportFaults(t *testing.T) {
 	} {
 		each.faults.Methods, each.faults.Strikes = []string{"eth_sendRawTransaction"}, 1
 		r.fault(each.faults)
-		tx := r.payment(must(r.eth.PendingNonceAt(t.Context(), r.wallet)), price)
+		tx := r.payment(check.Must(r.eth.PendingNonceAt(t.Context(), r.wallet)), price)
 		patience := time.Minute
 		if each.faults.Hang > 0 {
 			patience = 100 * time.Millisecond
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), patience)
-		err := r.eth.Client().CallContext(ctx, new(common.Hash), "eth_sendRawTransaction", "0x"+common.Bytes2Hex(must(tx.MarshalBinary())))
+		err := r.eth.Client().CallContext(ctx, new(common.Hash), "eth_sendRawTransaction", "0x"+common.Bytes2Hex(check.Must(tx.MarshalBinary())))
 		cancel()
 		if err == nil || r.isMined(tx) != each.runs {
 			t.Errorf("%s: error %v, mined %v", name, err, r.isMined(tx))
@@ -154,7 +156,7 @@ func TestTransportFaults(t *testing.T) {
 		r.refuses(r.batch(2), "")
 	}
 	r.fault(control.Faults{MinInterval: time.Hour, ThrottleAsForbidden: true})
-	r.check(r.batch(1))
+	testkit.Check(r.T, r.batch(1))
 	r.refuses(r.batch(1), "403")
 	r.refuses(r.controls.SetFaults(control.Faults{Hang: 2}), "from 0 to 1")
 }
@@ -163,34 +165,34 @@ func TestMiningFaults(t *testing.T) {
 	r := start(t)
 	first := r.payment(0, price)
 	r.fault(control.Faults{HoldMining: true})
-	r.check(r.send(first))
+	testkit.Check(r.T, r.send(first))
 	expect := func(when string, mined bool, nonce uint64) {
 		t.Helper()
-		if got := must(r.eth.PendingNonceAt(t.Context(), r.wallet)); r.isMined(first) != mined || got != nonce {
+		if got := check.Must(r.eth.PendingNonceAt(t.Context(), r.wallet)); r.isMined(first) != mined || got != nonce {
 			t.Errorf("%s: mined %v with pending nonce %d", when, r.isMined(first), got)
 		}
 	}
 	expect("held", false, 1)
-	r.check(r.controls.Mine())
+	testkit.Check(r.T, r.controls.Mine())
 	expect("mined", true, 1)
 	r.fault(control.Faults{HoldMining: true, StaleNonces: 1})
 	expect("stale", true, 0)
 	r.fault(control.Faults{HoldMining: true, Lag: 1})
 	expect("lagging", false, 0)
 	r.fault(control.Faults{BlockTime: time.Hour})
-	r.check(r.controls.Reorganise(false))
+	testkit.Check(r.T, r.controls.Reorganise(false))
 	expect("reorganised", false, 1)
-	r.check(r.controls.Mine())
-	r.check(r.controls.Reorganise(true))
+	testkit.Check(r.T, r.controls.Mine())
+	testkit.Check(r.T, r.controls.Reorganise(true))
 	expect("dropped", false, 0)
 	r.holds(manifest.COTI(), r.wallet, "1000000")
 
 	r.fault(control.Faults{GasPrice: big.NewInt(2 * price)})
-	r.check(r.send(first))
+	testkit.Check(r.T, r.send(first))
 	expect("underpriced", false, 1)
 	r.fault(control.Faults{Reorganise: 1, Strikes: 1})
 	before := r.chain.Receipt(first.Hash())
-	r.check(r.send(r.payment(1, price)))
+	testkit.Check(r.T, r.send(r.payment(1, price)))
 	if after := r.chain.Receipt(first.Hash()); after.BlockHash == before.BlockHash {
 		t.Error("the transaction kept its block")
 	}
@@ -205,7 +207,7 @@ func TestStateFaultsComeAndGo(t *testing.T) {
 	expect := func(healthy bool, fee, rate int64) {
 		t.Helper()
 		sameCode := crypto.Keccak256Hash(r.chain.Code(escrow.Address)) == pinned.CodeHash
-		hasBaseFee := must(r.eth.HeaderByNumber(t.Context(), nil)).BaseFee != nil
+		hasBaseFee := check.Must(r.eth.HeaderByNumber(t.Context(), nil)).BaseFee != nil
 		gotFee, gotRate := word(r.view(escrow, "feeAmount"), 0), word(r.view(oracle, "getPrice", "COTI"), 0)
 		if sameCode != healthy || hasBaseFee != healthy || gotFee.Int64() != fee || gotRate.Int64() != rate {
 			t.Errorf("same code %v, base fee %v, fee %v, rate %v", sameCode, hasBaseFee, gotFee, gotRate)
@@ -231,7 +233,7 @@ func TestFeedsMoveAndFail(t *testing.T) {
 	}
 	expect(`"USD":0.05}`, `[[{"px":"0.049995"`)
 	r.fault(control.Faults{Carbon: feed.Fault{Stale: true}})
-	r.check(r.controls.SetPrices(feed.Prices{"COTI": big.NewRat(1, 10)}))
+	testkit.Check(r.T, r.controls.SetPrices(feed.Prices{"COTI": big.NewRat(1, 10)}))
 	expect(`"USD":0.05}`, `[[{"px":"0.09999"`)
 	r.fault(control.Faults{Carbon: feed.Fault{Factor: big.NewRat(10, 1)}, Hyperliquid: feed.Fault{Down: true}})
 	expect(`"USD":1}`, "Unavailable")
@@ -250,13 +252,13 @@ func TestReadsRunBesideMining(t *testing.T) {
 		})
 	}
 	for nonce := range uint64(20) {
-		r.check(r.send(r.payment(nonce, price)))
+		testkit.Check(r.T, r.send(r.payment(nonce, price)))
 	}
 	readers.Wait()
 }
 
 func BenchmarkNew(b *testing.B) {
 	for b.Loop() {
-		must(chain.New()).Close()
+		check.Must(chain.New()).Close()
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"math/big"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -17,6 +16,9 @@ import (
 	"github.com/ethereum/go-ethereum/ethclient"
 	"github.com/ethereum/go-ethereum/rpc"
 
+	"chainwhisper/internal/testkit"
+	"chainwhisper/internal/testkit/chaintest"
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/sandbox/chain"
@@ -43,29 +45,12 @@ type rig struct {
 	wallet   common.Address
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func start(t *testing.T) *rig {
-	c := must(chain.New())
-	server := httptest.NewServer(c)
-	t.Cleanup(server.Close)
-	t.Cleanup(c.Close)
-	key := must(crypto.GenerateKey())
-	r := &rig{t, c, server.URL, must(ethclient.Dial(server.URL)), must(control.Dial(server.URL)), key, crypto.PubkeyToAddress(key.PublicKey)}
-	r.check(r.controls.Fund(r.wallet))
+	s := chaintest.New(t)
+	key := check.Must(crypto.GenerateKey())
+	r := &rig{t, s.Chain, s.URL, check.Must(ethclient.Dial(s.URL)), check.Must(control.Dial(s.URL)), key, crypto.PubkeyToAddress(key.PublicKey)}
+	testkit.Check(r.T, r.controls.Fund(r.wallet))
 	return r
-}
-
-func (r *rig) check(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
 }
 
 func (r *rig) refuses(err error, text string) {
@@ -77,15 +62,15 @@ func (r *rig) refuses(err error, text string) {
 
 func (r *rig) fault(faults control.Faults) {
 	r.Helper()
-	r.check(r.controls.SetFaults(faults))
+	testkit.Check(r.T, r.controls.SetFaults(faults))
 }
 
 func (r *rig) call(to contract.Contract, value *big.Int, method string, args ...any) ethereum.CallMsg {
-	return ethereum.CallMsg{From: r.wallet, To: &to.Address, Value: value, Data: must(to.Pack(method, args...))}
+	return ethereum.CallMsg{From: r.wallet, To: &to.Address, Value: value, Data: check.Must(to.Pack(method, args...))}
 }
 
 func (r *rig) input(to contract.Contract, method string, value int64) mpc.Input {
-	return must(r.chain.Input(r.key, to.Address, to.Selector(method), big.NewInt(value)))
+	return check.Must(r.chain.Input(r.key, to.Address, to.Selector(method), big.NewInt(value)))
 }
 
 func (r *rig) sign(tx types.TxData) *types.Transaction {
@@ -100,11 +85,11 @@ func (r *rig) payment(nonce uint64, price int64) *types.Transaction {
 func (r *rig) mine(call ethereum.CallMsg, gas uint64) *types.Receipt {
 	r.Helper()
 	tx := r.sign(&types.DynamicFeeTx{
-		Nonce: must(r.eth.PendingNonceAt(r.Context(), r.wallet)), To: call.To, Value: call.Value, Data: call.Data,
-		Gas: gas, GasFeeCap: must(r.eth.SuggestGasPrice(r.Context())), GasTipCap: must(r.eth.SuggestGasTipCap(r.Context())),
+		Nonce: check.Must(r.eth.PendingNonceAt(r.Context(), r.wallet)), To: call.To, Value: call.Value, Data: call.Data,
+		Gas: gas, GasFeeCap: check.Must(r.eth.SuggestGasPrice(r.Context())), GasTipCap: check.Must(r.eth.SuggestGasTipCap(r.Context())),
 	})
-	r.check(r.eth.SendTransaction(r.Context(), tx))
-	return must(r.eth.TransactionReceipt(r.Context(), tx.Hash()))
+	testkit.Check(r.T, r.eth.SendTransaction(r.Context(), tx))
+	return check.Must(r.eth.TransactionReceipt(r.Context(), tx.Hash()))
 }
 
 func (r *rig) succeeds(call ethereum.CallMsg) *types.Receipt {
@@ -119,8 +104,7 @@ func (r *rig) succeeds(call ethereum.CallMsg) *types.Receipt {
 // failsUnforeseen requires that a call passes its estimate and then reverts, keeping its unused gas.
 func (r *rig) failsUnforeseen(call ethereum.CallMsg) {
 	r.Helper()
-	_, err := r.eth.EstimateGas(r.Context(), call)
-	r.check(err)
+	check.Must(r.eth.EstimateGas(r.Context(), call))
 	if receipt := r.mine(call, privateGas); receipt.Status != types.ReceiptStatusFailed || receipt.GasUsed > privateGas/4 {
 		r.Errorf("the call %x has status %d and used %d gas", call.Data[:4], receipt.Status, receipt.GasUsed)
 	}
@@ -140,12 +124,12 @@ func (r *rig) reverts(on contract.Contract, call ethereum.CallMsg, name string) 
 }
 
 func (r *rig) view(on contract.Contract, method string, args ...any) []byte {
-	return must(r.eth.CallContract(r.Context(), r.call(on, nil, method, args...), nil))
+	return check.Must(r.eth.CallContract(r.Context(), r.call(on, nil, method, args...), nil))
 }
 
 func (r *rig) holds(asset *manifest.Asset, account common.Address, want string) {
 	r.Helper()
-	if got := asset.Format(must(r.controls.Balance(asset, account))); got != want {
+	if got := asset.Format(check.Must(r.controls.Balance(asset, account))); got != want {
 		r.Errorf("%s holds %s %s, want %s", account, got, asset, want)
 	}
 }
@@ -154,12 +138,12 @@ func word(data []byte, index int) *big.Int { return new(big.Int).SetBytes(data[3
 
 // fetch returns the body of the answer to a request.
 func fetch(method, url, body string) string {
-	request := must(http.NewRequest(method, url, strings.NewReader(body)))
+	request := check.Must(http.NewRequest(method, url, strings.NewReader(body)))
 	request.Header.Set("Content-Type", "application/json")
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		panic(err)
 	}
-	text := must(io.ReadAll(response.Body))
-	return string(must(text, response.Body.Close()))
+	text := check.Must(io.ReadAll(response.Body))
+	return string(check.Must(text, response.Body.Close()))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/internal/testkit"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/manifest"
@@ -38,29 +39,29 @@ func (p *party) offers(method string, first []any, offer *manifest.Asset, give i
 }
 
 func TestDirectOrders(t *testing.T) {
-	forPairs(t, assetPairs, func(v *venue, offer, request *manifest.Asset) {
-		v.maker.offers("createDirectTrade", nil, offer, 700, request, 200, v.taker.address, never)
-		v.maker.offers("editDirectTrade", []any{1}, offer, 1000, request, 300, v.taker.address, never)
-		v.maker.offers("createDirectTrade", nil, offer, 50, request, 20, nobody, never)
-		for _, p := range []*party{v.maker, v.taker} {
+	forPairs(t, assetPairs, func(r *rig, offer, request *manifest.Asset) {
+		r.maker.offers("createDirectTrade", nil, offer, 700, request, 200, r.taker.address, never)
+		r.maker.offers("editDirectTrade", []any{1}, offer, 1000, request, 300, r.taker.address, never)
+		r.maker.offers("createDirectTrade", nil, offer, 50, request, 20, nobody, never)
+		for _, p := range []*party{r.maker, r.taker} {
 			p.reads("the secret", ask[coti.UT](p, direct, "getDirectAccessSecretForAccount", 2), int(linkSecret))
 		}
-		v.other.cannot("NotAllowed", direct, "getDirectAccessSecretForAccount", 2)
+		r.other.cannot("NotAllowed", direct, "getDirectAccessSecretForAccount", 2)
 
-		v.other.paying(request, 300).cannot("InvalidAddress", direct, "acceptDirectTrade", 2, directPayment(request, 300))
+		r.other.paying(request, 300).cannot("InvalidAddress", direct, "acceptDirectTrade", 2, directPayment(request, 300))
 		short := []string{"InvalidNativeValue", "TransferFailed", "InvalidFillAmount"}[request.Kind]
-		v.taker.paying(request, 299).cannot(short, direct, "acceptDirectTrade", 2, directPayment(request, 299))
-		v.emitted(v.taker.paying(request, 300).does(direct, "acceptDirectTrade", 2, directPayment(request, 300)), direct, "DirectTradeAccepted", "DirectTradeFilled")
+		r.taker.paying(request, 299).cannot(short, direct, "acceptDirectTrade", 2, directPayment(request, 299))
+		r.emitted(r.taker.paying(request, 300).does(direct, "acceptDirectTrade", 2, directPayment(request, 300)), direct, "DirectTradeAccepted", "DirectTradeFilled")
 
 		payment := directPayment(request, 20)
-		v.other.paying(request, 20).cannot("AccessSecretRequired", direct, "acceptDirectTrade", 3, payment)
-		v.other.paying(request, 20).cannot("AccessSecretRequired", direct, "acceptDirectTradeWithEncryptedAccess", 3, payment, linkSecret+1)
-		v.other.paying(request, 20).does(direct, "acceptDirectTradeWithEncryptedAccess", 3, payment, linkSecret)
+		r.other.paying(request, 20).cannot("AccessSecretRequired", direct, "acceptDirectTrade", 3, payment)
+		r.other.paying(request, 20).cannot("AccessSecretRequired", direct, "acceptDirectTradeWithEncryptedAccess", 3, payment, linkSecret+1)
+		r.other.paying(request, 20).does(direct, "acceptDirectTradeWithEncryptedAccess", 3, payment, linkSecret)
 
-		v.statuses(direct, statusCancelled, statusFilled, statusFilled, 0)
-		v.maker.gained(offer, -1050).gained(request, 320)
-		v.taker.gained(offer, 1000).gained(request, -300)
-		v.other.gained(offer, 50).gained(request, -20)
+		r.statuses(direct, statusCancelled, statusFilled, statusFilled, 0)
+		r.maker.gained(offer, -1050).gained(request, 320)
+		r.taker.gained(offer, 1000).gained(request, -300)
+		r.other.gained(offer, 50).gained(request, -20)
 	})
 }
 
@@ -77,34 +78,34 @@ var oneOffRoutes = map[manifest.Key]func(p *party, taker common.Address, expires
 	},
 }
 
-func forOneOffEscrows(t *testing.T, test func(v *venue, escrow contract.Contract, open func(common.Address, uint64))) {
+func forOneOffEscrows(t *testing.T, test func(r *rig, escrow contract.Contract, open func(common.Address, uint64))) {
 	for key, open := range oneOffRoutes {
 		t.Run(string(key), func(t *testing.T) {
-			v := newVenue(t)
-			v.gasLimit = 8_000_000
-			test(v, contract.Of(key), func(taker common.Address, expiresAt uint64) { open(v.maker, taker, expiresAt) })
+			r := newRig(t)
+			r.gasLimit = 8_000_000
+			test(r, contract.Of(key), func(taker common.Address, expiresAt uint64) { open(r.maker, taker, expiresAt) })
 		})
 	}
 }
 
 func TestOneOffLifecycle(t *testing.T) {
-	forOneOffEscrows(t, func(v *venue, escrow contract.Contract, open func(common.Address, uint64)) {
+	forOneOffEscrows(t, func(r *rig, escrow contract.Contract, open func(common.Address, uint64)) {
 		for range 3 {
-			open(v.taker.address, v.inAnHour())
+			open(r.taker.address, r.inAnHour())
 		}
-		v.taker.cannot("NotAllowed", escrow, "cancelTrade", 1)
-		v.maker.does(escrow, "cancelTrade", 1)
-		v.maker.cannot("InvalidState", escrow, "cancelTrade", 1)
-		v.other.cannot("NotAllowed", escrow, "declineTrade", 2)
-		v.taker.does(escrow, "declineTrade", 2)
-		v.other.cannot("InvalidState", escrow, "reclaimExpiredTrade", 3)
+		r.taker.cannot("NotAllowed", escrow, "cancelTrade", 1)
+		r.maker.does(escrow, "cancelTrade", 1)
+		r.maker.cannot("InvalidState", escrow, "cancelTrade", 1)
+		r.other.cannot("NotAllowed", escrow, "declineTrade", 2)
+		r.taker.does(escrow, "declineTrade", 2)
+		r.other.cannot("InvalidState", escrow, "reclaimExpiredTrade", 3)
 
-		v.check(v.chain.Advance(2 * time.Hour))
-		v.statuses(escrow, statusCancelled, statusDeclined, statusExpired)
-		v.maker.gained(pCOTI, -1000)
-		v.other.does(escrow, "reclaimExpiredTrade", 3)
-		v.other.cannot("InvalidState", escrow, "reclaimExpiredTrade", 3)
-		v.maker.gained(pCOTI, 0)
+		testkit.Check(r.T, r.chain.Advance(2*time.Hour))
+		r.statuses(escrow, statusCancelled, statusDeclined, statusExpired)
+		r.maker.gained(pCOTI, -1000)
+		r.other.does(escrow, "reclaimExpiredTrade", 3)
+		r.other.cannot("InvalidState", escrow, "reclaimExpiredTrade", 3)
+		r.maker.gained(pCOTI, 0)
 	})
 }
 
@@ -120,35 +121,35 @@ func (p *party) counters(escrow contract.Contract) int {
 }
 
 func TestCounterClosesParentAndSiblings(t *testing.T) {
-	forOneOffEscrows(t, func(v *venue, escrow contract.Contract, open func(common.Address, uint64)) {
+	forOneOffEscrows(t, func(r *rig, escrow contract.Contract, open func(common.Address, uint64)) {
 		open(nobody, never)
-		first := v.taker.counters(escrow)
-		v.other.offers("editDirectTrade", []any{v.other.counters(escrow)}, pUSDC, 210, pCOTI, 1000, v.maker.address, never)
-		v.maker.offers("counterTradeAndCloseCounteredTrade", []any{first}, pCOTI, 900, pUSDC, 250, never)
+		first := r.taker.counters(escrow)
+		r.other.offers("editDirectTrade", []any{r.other.counters(escrow)}, pUSDC, 210, pCOTI, 1000, r.maker.address, never)
+		r.maker.offers("counterTradeAndCloseCounteredTrade", []any{first}, pCOTI, 900, pUSDC, 250, never)
 		reply := first + 3
-		v.same("the reply's parent", ask[*big.Int](v.other, direct, "counterParentTradeId", reply), 1)
-		v.taker.gained(pUSDC, 0)
-		v.other.gained(pUSDC, -210)
+		r.same("the reply's parent", ask[*big.Int](r.other, direct, "counterParentTradeId", reply), 1)
+		r.taker.gained(pUSDC, 0)
+		r.other.gained(pUSDC, -210)
 
-		v.taker.paying(pUSDC, 250).does(direct, "acceptCounterTradeAndCloseParent", reply, enc(250))
+		r.taker.paying(pUSDC, 250).does(direct, "acceptCounterTradeAndCloseParent", reply, enc(250))
 		family := []uint8{statusCancelled, statusDeclined, statusCancelled, statusDeclined, statusFilled}
-		v.statuses(escrow, statusCancelled)
-		v.statuses(direct, family[len(family)-reply:]...)
-		v.maker.gained(pCOTI, -900).gained(pUSDC, 250)
-		v.taker.gained(pCOTI, 900).gained(pUSDC, -250)
-		v.other.gained(pUSDC, 0)
+		r.statuses(escrow, statusCancelled)
+		r.statuses(direct, family[len(family)-reply:]...)
+		r.maker.gained(pCOTI, -900).gained(pUSDC, 250)
+		r.taker.gained(pCOTI, 900).gained(pUSDC, -250)
+		r.other.gained(pUSDC, 0)
 	})
 }
 
 func TestCounterOutlivesItsParent(t *testing.T) {
-	forOneOffEscrows(t, func(v *venue, escrow contract.Contract, open func(common.Address, uint64)) {
+	forOneOffEscrows(t, func(r *rig, escrow contract.Contract, open func(common.Address, uint64)) {
 		open(nobody, never)
-		counter := v.taker.counters(escrow)
-		v.other.counters(escrow)
-		v.maker.does(escrow, "cancelTrade", 1)
-		v.maker.paying(pCOTI, 1000).cannot("InvalidState", direct, "acceptCounterTradeAndCloseParent", counter, enc(1000))
-		v.maker.paying(pCOTI, 1000).does(direct, "acceptDirectTrade", counter, enc(1000))
-		v.maker.gained(pCOTI, -1000).gained(pUSDC, 200)
-		v.other.gained(pUSDC, -200)
+		counter := r.taker.counters(escrow)
+		r.other.counters(escrow)
+		r.maker.does(escrow, "cancelTrade", 1)
+		r.maker.paying(pCOTI, 1000).cannot("InvalidState", direct, "acceptCounterTradeAndCloseParent", counter, enc(1000))
+		r.maker.paying(pCOTI, 1000).does(direct, "acceptDirectTrade", counter, enc(1000))
+		r.maker.gained(pCOTI, -1000).gained(pUSDC, 200)
+		r.other.gained(pUSDC, -200)
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"crypto/ecdsa"
 	"errors"
 	"math/big"
-	"net/http/httptest"
 	"slices"
 	"testing"
 	"time"
@@ -15,6 +14,9 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/ethereum/go-ethereum/ethclient"
 
+	"chainwhisper/internal/testkit"
+	"chainwhisper/internal/testkit/chaintest"
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/manifest"
@@ -56,8 +58,8 @@ type assetPair struct{ first, second *manifest.Asset }
 // enc is an argument that is encrypted for the call that carries it.
 type enc int
 
-// venue is a fresh chain with three funded wallets.
-type venue struct {
+// rig is a fresh chain with three funded wallets.
+type rig struct {
 	*testing.T
 	chain               *chain.Chain
 	client              *ethclient.Client
@@ -68,7 +70,7 @@ type venue struct {
 
 // party is a wallet that sends signed transactions and remembers what it has spent on fees and gas.
 type party struct {
-	*venue
+	*rig
 	key     *ecdsa.PrivateKey
 	address common.Address
 	start   map[*manifest.Asset]*big.Int
@@ -78,101 +80,82 @@ type party struct {
 	nextFee bool
 }
 
-func newVenue(t *testing.T) *venue {
+func newRig(t *testing.T) *rig {
 	t.Parallel()
-	c, err := chain.New()
-	v := &venue{T: t, chain: c, gasLimit: 2_000_000}
-	v.check(err)
-	server := httptest.NewServer(c)
-	v.client, err = ethclient.Dial(server.URL)
-	v.check(err)
-	t.Cleanup(func() {
-		server.Close()
-		c.Close()
-	})
-	v.maker, v.taker, v.other = v.newParty(), v.newParty(), v.newParty()
-	return v
+	s := chaintest.New(t)
+	r := &rig{T: t, chain: s.Chain, client: check.Must(ethclient.Dial(s.URL)), gasLimit: 2_000_000}
+	r.maker, r.taker, r.other = r.newParty(), r.newParty(), r.newParty()
+	return r
 }
 
-func forPairs(t *testing.T, pairs []assetPair, test func(v *venue, first, second *manifest.Asset)) {
+func forPairs(t *testing.T, pairs []assetPair, test func(r *rig, first, second *manifest.Asset)) {
 	for _, pair := range pairs {
 		t.Run(pair.first.Symbol+" and "+pair.second.Symbol, func(t *testing.T) {
-			v := newVenue(t)
+			r := newRig(t)
 			if pair.first.IsPrivate() || pair.second.IsPrivate() {
-				v.gasLimit = 8_000_000
+				r.gasLimit = 8_000_000
 			}
-			test(v, pair.first, pair.second)
+			test(r, pair.first, pair.second)
 		})
 	}
 }
 
-func (v *venue) newParty() *party {
-	key, err := crypto.GenerateKey()
-	v.check(err)
-	p := &party{venue: v, key: key, address: crypto.PubkeyToAddress(key.PublicKey), costs: new(big.Int)}
+func (r *rig) newParty() *party {
+	key := check.Must(crypto.GenerateKey())
+	p := &party{rig: r, key: key, address: crypto.PubkeyToAddress(key.PublicKey), costs: new(big.Int)}
 	p.start, p.next = map[*manifest.Asset]*big.Int{}, map[*manifest.Asset]int{}
-	v.check(v.chain.Fund(p.address))
+	testkit.Check(r.T, r.chain.Fund(p.address))
 	for _, asset := range []*manifest.Asset{native, usdc, pCOTI, pUSDC} {
-		p.start[asset] = v.balance(asset, p.address)
+		p.start[asset] = r.balance(asset, p.address)
 	}
 	return p
 }
 
-func (v *venue) check(err error) {
-	v.Helper()
-	if err != nil {
-		v.Fatal(err)
-	}
-}
-
-func (v *venue) balance(asset *manifest.Asset, account common.Address) *big.Int {
-	balance, err := v.chain.Balance(asset, account)
-	v.check(err)
-	return balance
+func (r *rig) balance(asset *manifest.Asset, account common.Address) *big.Int {
+	return check.Must(r.chain.Balance(asset, account))
 }
 
 // inAnHour returns an expiry by the chain's clock.
-func (v *venue) inAnHour() uint64 { return uint64(v.chain.Now().Add(time.Hour).Unix()) }
+func (r *rig) inAnHour() uint64 { return uint64(r.chain.Now().Add(time.Hour).Unix()) }
 
 // statuses checks the effective status of a one-off escrow's orders, from id 1.
-func (v *venue) statuses(escrow contract.Contract, want ...uint8) {
-	v.Helper()
+func (r *rig) statuses(escrow contract.Contract, want ...uint8) {
+	r.Helper()
 	for i, status := range want {
 		var got uint8
 		switch escrow {
 		case standard:
-			got = ask[order.StandardView](v.other, escrow, "getTradeView", i+1).EffectiveStatus
+			got = ask[order.StandardView](r.other, escrow, "getTradeView", i+1).EffectiveStatus
 		case private:
-			got = ask[order.PrivateView](v.other, escrow, "getTradeView", i+1).EffectiveStatus
+			got = ask[order.PrivateView](r.other, escrow, "getTradeView", i+1).EffectiveStatus
 		default:
-			got = ask[order.DirectView](v.other, escrow, "getTradeView", i+1).EffectiveStatus
+			got = ask[order.DirectView](r.other, escrow, "getTradeView", i+1).EffectiveStatus
 		}
 		if got != status {
-			v.Errorf("order %d has status %d, want %d", i+1, got, status)
+			r.Errorf("order %d has status %d, want %d", i+1, got, status)
 		}
 	}
 }
 
-func (v *venue) same(what string, got *big.Int, want int) {
-	v.Helper()
+func (r *rig) same(what string, got *big.Int, want int) {
+	r.Helper()
 	if got.Cmp(num(want)) != 0 {
-		v.Errorf("%s is %v, want %d", what, got, want)
+		r.Errorf("%s is %v, want %d", what, got, want)
 	}
 }
 
 // emitted checks the escrow's events in a receipt, in order.
-func (v *venue) emitted(receipt *types.Receipt, escrow contract.Contract, want ...string) {
-	v.Helper()
+func (r *rig) emitted(receipt *types.Receipt, escrow contract.Contract, want ...string) {
+	r.Helper()
 	var got []string
 	for _, log := range receipt.Logs {
 		if log.Address == escrow.Address {
-			event, err := escrow.ABI().EventByID(log.Topics[0])
-			v.check(err)
+			event := check.Must(escrow.ABI().EventByID(log.Topics[0]))
 			got = append(got, event.Name)
 		}
 	}
 	if !slices.Equal(got, want) {
-		v.Errorf("events are %v, want %v", got, want)
+		r.Errorf("events are %v, want %v", got, want)
 	}
 }
 
@@ -191,10 +174,8 @@ func (p *party) gained(asset *manifest.Asset, want int) *party {
 func (p *party) reads(what string, value coti.UT, want int) {
 	p.Helper()
 	raw := p.chain.UserKey(p.address)
-	key, err := coti.NewKey(raw[:])
-	p.check(err)
-	got, err := key.Decrypt(value.UserCiphertext)
-	p.check(err)
+	key := check.Must(coti.NewKey(raw[:]))
+	got := check.Must(key.Decrypt(value.UserCiphertext))
 	p.same(what, got, want)
 }
 
@@ -243,10 +224,9 @@ func (p *party) encode(to contract.Contract, method string, args ...any) chain.C
 		case enc:
 			args[i], err = p.chain.Input(p.key, to.Address, to.Selector(method), num(int(value)))
 		}
-		p.check(err)
+		testkit.Check(p.T, err)
 	}
-	data, err := to.Pack(method, args...)
-	p.check(err)
+	data := check.Must(to.Pack(method, args...))
 	return chain.Call{From: p.address, To: to.Address, Data: data}
 }
 
@@ -263,16 +243,13 @@ func (p *party) does(escrow contract.Contract, method string, args ...any) *type
 
 func (p *party) mine(call chain.Call, gas uint64) *types.Receipt {
 	p.Helper()
-	_, err := p.client.EstimateGas(p.Context(), ethereum.CallMsg{From: call.From, To: &call.To, Value: call.Value, Data: call.Data})
-	p.check(err)
-	nonce, err := p.client.PendingNonceAt(p.Context(), p.address)
-	p.check(err)
+	check.Must(p.client.EstimateGas(p.Context(), ethereum.CallMsg{From: call.From, To: &call.To, Value: call.Value, Data: call.Data}))
+	nonce := check.Must(p.client.PendingNonceAt(p.Context(), p.address))
 	price := big.NewInt(1e9)
 	signer := types.LatestSignerForChainID(new(big.Int).SetUint64(manifest.Sandbox().ChainID))
 	tx := types.MustSignNewTx(p.key, signer, &types.LegacyTx{Nonce: nonce, GasPrice: price, Gas: gas, To: &call.To, Value: call.Value, Data: call.Data})
-	p.check(p.client.SendTransaction(p.Context(), tx))
-	receipt, err := p.client.TransactionReceipt(p.Context(), tx.Hash())
-	p.check(err)
+	testkit.Check(p.T, p.client.SendTransaction(p.Context(), tx))
+	receipt := check.Must(p.client.TransactionReceipt(p.Context(), tx.Hash()))
 	if receipt.Status != types.ReceiptStatusSuccessful {
 		p.Fatalf("the transaction failed after %d gas", receipt.GasUsed)
 	}
@@ -293,22 +270,17 @@ func (p *party) cannot(reason string, escrow contract.Contract, method string, a
 
 func ask[T any](p *party, of contract.Contract, method string, args ...any) T {
 	p.Helper()
-	data, err := p.chain.Read(p.encode(of, method, args...))
-	p.check(err)
-	value, err := contract.Unpack[T](of.Interface, method, data)
-	p.check(err)
-	return value
+	data := check.Must(p.chain.Read(p.encode(of, method, args...)))
+	return check.Must(contract.Unpack[T](of.Interface, method, data))
 }
 
-func eventsOf[T any](v *venue, receipt *types.Receipt, escrow contract.Contract, event string) []T {
-	v.Helper()
+func eventsOf[T any](r *rig, receipt *types.Receipt, escrow contract.Contract, event string) []T {
+	r.Helper()
 	var logs []contract.Log
 	for _, log := range receipt.Logs {
 		logs = append(logs, contract.Log{Address: log.Address, Topics: log.Topics, Data: log.Data})
 	}
-	values, err := contract.Events[T](escrow, event, logs)
-	v.check(err)
-	return values
+	return check.Must(contract.Events[T](escrow, event, logs))
 }
 
 func num(n int) *big.Int { return big.NewInt(int64(n)) }

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"chainwhisper/internal/testkit"
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
 	"chainwhisper/sandbox/chain"
@@ -25,24 +27,24 @@ func (p *party) lists(offer, request *manifest.Asset, expiresAt uint64, policy o
 }
 
 func TestStandardFills(t *testing.T) {
-	forPairs(t, assetPairs, func(v *venue, offer, request *manifest.Asset) {
-		v.maker.lists(offer, request, never, anyFill)
-		v.maker.paying(request, 100).cannot("InvalidAddress", standard, "fillTrade", 1, 100, 0)
-		v.taker.paying(request, 301).cannot("InvalidFillAmount", standard, "fillTrade", 1, 301, 0)
-		v.taker.paying(request, 100).cannot("OutputBelowMinimum", standard, "fillTrade", 1, 100, 334)
+	forPairs(t, assetPairs, func(r *rig, offer, request *manifest.Asset) {
+		r.maker.lists(offer, request, never, anyFill)
+		r.maker.paying(request, 100).cannot("InvalidAddress", standard, "fillTrade", 1, 100, 0)
+		r.taker.paying(request, 301).cannot("InvalidFillAmount", standard, "fillTrade", 1, 301, 0)
+		r.taker.paying(request, 100).cannot("OutputBelowMinimum", standard, "fillTrade", 1, 100, 334)
 		short := "TransferFailed"
 		if request.IsNative() {
 			short = "InvalidNativeValue"
 		}
-		v.taker.paying(request, 99).cannot(short, standard, "fillTrade", 1, 100, 0)
+		r.taker.paying(request, 99).cannot(short, standard, "fillTrade", 1, 100, 0)
 
-		v.emitted(v.taker.paying(request, 100).does(standard, "fillTrade", 1, 100, 333), standard, "TradePartiallyFilled")
-		v.emitted(v.other.paying(request, 200).does(standard, "acceptTrade", 1), standard, "TradePartiallyFilled", "TradeAccepted", "TradeFilled")
-		v.maker.gained(offer, -1000).gained(request, 300)
-		v.taker.gained(offer, 333).gained(request, -100)
-		v.other.gained(offer, 667).gained(request, -200)
-		if trade := ask[order.StandardView](v.other, standard, "getTradeView", 1).Trade; trade.Taker != v.other.address || trade.Status != statusFilled {
-			v.Errorf("the filled order is %+v", trade)
+		r.emitted(r.taker.paying(request, 100).does(standard, "fillTrade", 1, 100, 333), standard, "TradePartiallyFilled")
+		r.emitted(r.other.paying(request, 200).does(standard, "acceptTrade", 1), standard, "TradePartiallyFilled", "TradeAccepted", "TradeFilled")
+		r.maker.gained(offer, -1000).gained(request, 300)
+		r.taker.gained(offer, 333).gained(request, -100)
+		r.other.gained(offer, 667).gained(request, -200)
+		if trade := ask[order.StandardView](r.other, standard, "getTradeView", 1).Trade; trade.Taker != r.other.address || trade.Status != statusFilled {
+			r.Errorf("the filled order is %+v", trade)
 		}
 	})
 }
@@ -60,13 +62,13 @@ func TestStandardFillPolicies(t *testing.T) {
 		"once for a wallet":     {fillPolicy(true, 0, 0, 0, true), []int{10, -10}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			v := newVenue(t)
-			v.maker.lists(usdc, native, never, test.policy)
+			r := newRig(t)
+			r.maker.lists(usdc, native, never, test.policy)
 			for _, payment := range test.payments {
 				if payment < 0 {
-					v.taker.paying(native, -payment).cannot("InvalidFillAmount", standard, "fillTrade", 1, -payment, 0)
+					r.taker.paying(native, -payment).cannot("InvalidFillAmount", standard, "fillTrade", 1, -payment, 0)
 				} else {
-					v.taker.paying(native, payment).does(standard, "fillTrade", 1, payment, 0)
+					r.taker.paying(native, payment).does(standard, "fillTrade", 1, payment, 0)
 				}
 			}
 		})
@@ -74,65 +76,63 @@ func TestStandardFillPolicies(t *testing.T) {
 }
 
 func TestStandardFeesAndEdits(t *testing.T) {
-	v := newVenue(t)
-	earned := v.balance(native, chain.FeeRecipient)
-	_, err := v.chain.Transact(chain.Operate(standard.Address, "setFee(uint256,address)", num(70), chain.FeeRecipient))
-	v.check(err)
+	r := newRig(t)
+	earned := r.balance(native, chain.FeeRecipient)
+	check.Must(r.chain.Transact(chain.Operate(standard.Address, "setFee(uint256,address)", num(70), chain.FeeRecipient)))
 	create := []any{legOf(usdc, 1000), legOf(native, 300), nobody, never}
-	v.maker.paying(native, 69).cannot("InsufficientFee", standard, "createTrade", create...)
-	v.maker.paying(native, 71).cannot("InvalidNativeValue", standard, "createTrade", create...)
-	v.maker.lists(usdc, native, never, anyFill)
-	v.taker.paying(native, 30).does(standard, "fillTrade", 1, 30, 0)
+	r.maker.paying(native, 69).cannot("InsufficientFee", standard, "createTrade", create...)
+	r.maker.paying(native, 71).cannot("InvalidNativeValue", standard, "createTrade", create...)
+	r.maker.lists(usdc, native, never, anyFill)
+	r.taker.paying(native, 30).does(standard, "fillTrade", 1, 30, 0)
 
 	edit := func(id int) []any {
 		return []any{id, legOf(usdc, 500), legOf(native, 200), nobody, never, true, noHash}
 	}
-	v.taker.paying(usdc, 500).cannot("NotAllowed", standard, "editTrade", edit(1)...)
-	v.emitted(v.maker.paying(usdc, 500).does(standard, "editTradeWithPolicy", append(edit(1), anyFill)...), standard, "TradeCancelled", "TradeOpened", "TradeReplaced")
-	_, err = v.chain.Transact(chain.Operate(standard.Address, "setChargeFeeOnEdit(bool)", true))
-	v.check(err)
-	v.maker.paying(usdc, 500).cannot("InsufficientFee", standard, "editTrade", edit(2)...)
-	v.maker.opening(usdc, 500).does(standard, "editTrade", edit(2)...)
+	r.taker.paying(usdc, 500).cannot("NotAllowed", standard, "editTrade", edit(1)...)
+	r.emitted(r.maker.paying(usdc, 500).does(standard, "editTradeWithPolicy", append(edit(1), anyFill)...), standard, "TradeCancelled", "TradeOpened", "TradeReplaced")
+	check.Must(r.chain.Transact(chain.Operate(standard.Address, "setChargeFeeOnEdit(bool)", true)))
+	r.maker.paying(usdc, 500).cannot("InsufficientFee", standard, "editTrade", edit(2)...)
+	r.maker.opening(usdc, 500).does(standard, "editTrade", edit(2)...)
 
-	v.statuses(standard, statusCancelled, statusCancelled, statusOpen)
-	v.maker.gained(usdc, -600).gained(native, 30)
-	v.same("the fees", earned.Sub(v.balance(native, chain.FeeRecipient), earned), 140)
-	middle := ask[order.StandardView](v.other, standard, "getTradeView", 2)
-	v.same("the replaced id", middle.ReplacesTradeID, 1)
-	v.same("the replacement", middle.ReplacementTradeID, 3)
-	v.same("the root", ask[order.StandardView](v.other, standard, "getTradeView", 3).RootTradeID, 1)
+	r.statuses(standard, statusCancelled, statusCancelled, statusOpen)
+	r.maker.gained(usdc, -600).gained(native, 30)
+	r.same("the fees", earned.Sub(r.balance(native, chain.FeeRecipient), earned), 140)
+	middle := ask[order.StandardView](r.other, standard, "getTradeView", 2)
+	r.same("the replaced id", middle.ReplacesTradeID, 1)
+	r.same("the replacement", middle.ReplacementTradeID, 3)
+	r.same("the root", ask[order.StandardView](r.other, standard, "getTradeView", 3).RootTradeID, 1)
 }
 
 func TestStandardExtension(t *testing.T) {
-	v := newVenue(t)
-	expiry := v.inAnHour()
-	v.maker.lists(usdc, native, expiry, anyFill)
-	v.maker.cannot("InvalidTerms", standard, "extendTradeExpiry", 1, expiry-1)
-	v.taker.cannot("NotAllowed", standard, "extendTradeExpiry", 1, expiry+7200)
-	v.emitted(v.maker.does(standard, "extendTradeExpiry", 1, expiry+7200), standard)
-	v.emitted(v.maker.does(standard, "refreshTrade", 1), standard, "TradeRefreshed")
-	v.check(v.chain.Advance(2 * time.Hour))
-	v.statuses(standard, statusOpen)
-	v.check(v.chain.Advance(2 * time.Hour))
-	v.taker.paying(native, 300).cannot("InvalidState", standard, "acceptTrade", 1)
-	v.taker.cannot("InvalidOrder", standard, "getTradeView", 2)
+	r := newRig(t)
+	expiry := r.inAnHour()
+	r.maker.lists(usdc, native, expiry, anyFill)
+	r.maker.cannot("InvalidTerms", standard, "extendTradeExpiry", 1, expiry-1)
+	r.taker.cannot("NotAllowed", standard, "extendTradeExpiry", 1, expiry+7200)
+	r.emitted(r.maker.does(standard, "extendTradeExpiry", 1, expiry+7200), standard)
+	r.emitted(r.maker.does(standard, "refreshTrade", 1), standard, "TradeRefreshed")
+	testkit.Check(r.T, r.chain.Advance(2*time.Hour))
+	r.statuses(standard, statusOpen)
+	testkit.Check(r.T, r.chain.Advance(2*time.Hour))
+	r.taker.paying(native, 300).cannot("InvalidState", standard, "acceptTrade", 1)
+	r.taker.cannot("InvalidOrder", standard, "getTradeView", 2)
 }
 
 func TestLegacyCounters(t *testing.T) {
-	forPairs(t, assetPairs, func(v *venue, offer, request *manifest.Asset) {
-		v.maker.lists(offer, request, never, anyFill)
-		for _, p := range []*party{v.taker, v.other} {
-			p.opening(request, 200).does(standard, "createTradeAdvanced", legOf(request, 200), legOf(offer, 1000), v.maker.address, never, false, noHash, 1)
+	forPairs(t, assetPairs, func(r *rig, offer, request *manifest.Asset) {
+		r.maker.lists(offer, request, never, anyFill)
+		for _, p := range []*party{r.taker, r.other} {
+			p.opening(request, 200).does(standard, "createTradeAdvanced", legOf(request, 200), legOf(offer, 1000), r.maker.address, never, false, noHash, 1)
 		}
-		reply := v.maker.opening(offer, 900).does(standard, "counterTradeAndCloseCounteredTrade", 2, legOf(offer, 900), legOf(request, 250), never)
-		v.emitted(reply, standard, "TradeDeclined", "TradeOpened", "CounterTradeRegistered", "CounterTradeSuperseded")
-		v.taker.paying(request, 100).cannot("InvalidFillAmount", standard, "fillTrade", 4, 100, 0)
-		v.emitted(v.taker.paying(request, 250).does(standard, "acceptCounterTradeAndCloseParent", 4), standard,
+		reply := r.maker.opening(offer, 900).does(standard, "counterTradeAndCloseCounteredTrade", 2, legOf(offer, 900), legOf(request, 250), never)
+		r.emitted(reply, standard, "TradeDeclined", "TradeOpened", "CounterTradeRegistered", "CounterTradeSuperseded")
+		r.taker.paying(request, 100).cannot("InvalidFillAmount", standard, "fillTrade", 4, 100, 0)
+		r.emitted(r.taker.paying(request, 250).does(standard, "acceptCounterTradeAndCloseParent", 4), standard,
 			"TradePartiallyFilled", "TradeAccepted", "TradeFilled", "CounterTradeAccepted", "ParentTradeClosedByCounter", "SiblingCounterClosed")
 
-		v.statuses(standard, statusCancelled, statusDeclined, statusDeclined, statusFilled)
-		v.maker.gained(offer, -900).gained(request, 250)
-		v.taker.gained(offer, 900).gained(request, -250)
-		v.other.gained(request, 0)
+		r.statuses(standard, statusCancelled, statusDeclined, statusDeclined, statusFilled)
+		r.maker.gained(offer, -900).gained(request, 250)
+		r.taker.gained(offer, 900).gained(request, -250)
+		r.other.gained(request, 0)
 	})
 }

@@ -35,19 +35,19 @@ func (s *show) tradeForOwner(ctx context.Context) error {
 		owner.Mode, owner.In = terminal.Ask, io.MultiReader(s.In, strings.NewReader("\nn\nn\n"))
 		where = "You are the owner. Allow the agent, then review its trade."
 	}
-	seat, err := s.seatAtTerminal(ctx, "terminal", owner)
+	signer, err := s.signerAtTerminal(ctx, "terminal", owner)
 	if err != nil {
 		return err
 	}
-	return s.sell(ctx, seat, where)
+	return s.sell(ctx, signer, where)
 }
 
 func (s *show) sellAtApp(ctx context.Context) error {
 	ctx, left := context.WithCancelCause(ctx)
 	defer left(nil)
-	seat, err := s.seatAtApp(ctx, left)
+	signer, err := s.signerInApp(ctx, left)
 	if err == nil {
-		err = s.sell(ctx, seat, "You are the owner. In the app's window, allow the agent, then review its trade.")
+		err = s.sell(ctx, signer, "You are the owner. In the app's window, allow the agent, then review its trade.")
 	}
 	if err != nil && errors.Is(context.Cause(ctx), errAppFailed) {
 		return context.Cause(ctx)
@@ -65,29 +65,29 @@ func wait(ctx context.Context, span time.Duration) {
 	}
 }
 
-func (s *show) sell(ctx context.Context, seat *seat, where string) error {
-	before, err := s.balancesOf(seat.wallet)
+func (s *show) sell(ctx context.Context, signer *runningSigner, where string) error {
+	before, err := s.balancesOf(signer.wallet)
 	if err != nil {
 		return err
 	}
-	outcome, err := s.swap(ctx, seat, where)
-	if err != nil && seat.isApp {
+	outcome, err := s.swap(ctx, signer, where)
+	if err != nil && signer.isApp {
 		// The shim hears that the app has gone a moment before we do.
 		wait(ctx, appExit)
 	}
 	if err != nil && errors.Is(context.Cause(ctx), errAppClosed) {
 		outcome, err = "You closed the app, which ends the demo.", nil
 	}
-	if err := errors.Join(err, seat.silence()); err != nil {
+	if err := errors.Join(err, signer.silence()); err != nil {
 		return err
 	}
 	s.say("\n   %s", outcome)
-	return s.showBalances(seat.wallet, before)
+	return s.showBalances(signer.wallet, before)
 }
 
 // swap has an agent make the trade, and returns a sentence on how it ended.
-func (s *show) swap(ctx context.Context, seat *seat, where string) (string, error) {
-	a, err := s.newActor(ctx, "demo agent", seat)
+func (s *show) swap(ctx context.Context, signer *runningSigner, where string) (string, error) {
+	a, err := s.newTrader(ctx, "demo agent", signer)
 	if err != nil {
 		return "", err
 	}

@@ -27,13 +27,13 @@ const raceStart = 15 * time.Second
 // rehearse plays three agents against each other. Each has its own wallet, and an owner who approves.
 func (s *show) rehearse(ctx context.Context) error {
 	names := []string{"maker", "first taker", "second taker"}
-	cast := make([]*actor, len(names))
+	traders := make([]*trader, len(names))
 	var group errgroup.Group
 	for i, name := range names {
 		group.Go(func() error {
-			seat, err := s.seatAtTerminal(ctx, name, terminal.Owner{Mode: terminal.Approve, Out: io.Discard})
+			signer, err := s.signerAtTerminal(ctx, name, terminal.Owner{Mode: terminal.Approve, Out: io.Discard})
 			if err == nil {
-				cast[i], err = s.newActor(ctx, name, seat)
+				traders[i], err = s.newTrader(ctx, name, signer)
 			}
 			return err
 		})
@@ -41,13 +41,13 @@ func (s *show) rehearse(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if err := s.haggle(ctx, cast[0], cast[1]); err != nil {
+	if err := s.haggle(ctx, traders[0], traders[1]); err != nil {
 		return err
 	}
-	return s.race(ctx, cast[0], cast[1:])
+	return s.race(ctx, traders[0], traders[1:])
 }
 
-func (s *show) haggle(ctx context.Context, maker, taker *actor) error {
+func (s *show) haggle(ctx context.Context, maker, taker *trader) error {
 	s.say("\n1. A maker and a taker agent haggle. Their scripted owners approve each step.")
 	offer, err := maker.trade(ctx, "create_trade", `{"offerAsset":"COTI","offerAmount":"20000","requestAsset":"USDC","requestAmount":"1020"}`)
 	if err != nil {
@@ -69,14 +69,14 @@ func (s *show) haggle(ctx context.Context, maker, taker *actor) error {
 
 // racer is a taker in the race.
 type racer struct {
-	*actor
+	*trader
 	plan   plan
 	before balances
 	nonce  uint64
 	op     api.Operation
 }
 
-func (s *show) race(ctx context.Context, maker *actor, takers []*actor) error {
+func (s *show) race(ctx context.Context, maker *trader, takers []*trader) error {
 	s.say("\n2. Two takers race for one order.")
 	offer, err := maker.trade(ctx, "create_trade", `{"offerAsset":"USDC","offerAmount":"1000","requestAsset":"COTI","requestAmount":"20000"}`)
 	if err != nil {
@@ -95,8 +95,8 @@ func (s *show) race(ctx context.Context, maker *actor, takers []*actor) error {
 	return s.judge(racers)
 }
 
-func (s *show) lineUp(ctx context.Context, taker *actor, id order.ID) (r *racer, err error) {
-	r = &racer{actor: taker}
+func (s *show) lineUp(ctx context.Context, taker *trader, id order.ID) (r *racer, err error) {
+	r = &racer{trader: taker}
 	if r.plan, err = r.prepare(ctx, "fill", fmt.Sprintf(`{"order":%q,"inputAmount":"20000"}`, id)); err != nil {
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func (s *show) nonceOf(ctx context.Context, r *racer) (nonce uint64, err error) 
 	return nonce, err
 }
 
-// runInOneBlock holds the next block until both fills are at the node. With instant mining
+// runInOneBlock delays the next block until both fills are at the node. With instant mining
 // the slower signer would see that the order is gone, and sign nothing.
 func (s *show) runInOneBlock(ctx context.Context, racers []*racer) error {
 	if err := s.control.SetFaults(control.Faults{HoldMining: true}); err != nil {

@@ -32,8 +32,8 @@ var (
 	errAppClosed = errors.New("you closed the app")
 )
 
-// seat is a wallet with its running signer.
-type seat struct {
+// runningSigner is a signer in this process or in the app.
+type runningSigner struct {
 	directory string
 	wallet    common.Address
 	isApp     bool
@@ -41,14 +41,14 @@ type seat struct {
 	silence func() error
 }
 
-// seatAtTerminal runs a signer in this process. The owner needs no Controls yet.
-func (s *show) seatAtTerminal(ctx context.Context, name string, owner terminal.Owner) (*seat, error) {
-	station, err := sandbox.Serve(ctx, filepath.Join(s.folder, name), s.url)
+// signerAtTerminal runs a signer in this process. The owner needs no Controls yet.
+func (s *show) signerAtTerminal(ctx context.Context, name string, owner terminal.Owner) (*runningSigner, error) {
+	served, err := sandbox.Serve(ctx, filepath.Join(s.folder, name), s.url)
 	if err != nil {
 		return nil, err
 	}
-	s.atEnd(station.Close)
-	owner.Controls = station
+	s.atEnd(served.Close)
+	owner.Controls = served
 	ctx, cancel := context.WithCancel(ctx)
 	finished := make(chan error, 1)
 	go func() { finished <- owner.Run(ctx) }()
@@ -57,11 +57,11 @@ func (s *show) seatAtTerminal(ctx context.Context, name string, owner terminal.O
 		return <-finished
 	})
 	s.atEnd(silence)
-	return &seat{directory: station.Network.Directory, wallet: station.State().Wallet, silence: silence}, nil
+	return &runningSigner{directory: served.Network.Directory, wallet: served.State().Wallet, silence: silence}, nil
 }
 
-// seatAtApp runs the tray app. When that exits, left is called with errAppFailed or errAppClosed.
-func (s *show) seatAtApp(ctx context.Context, left context.CancelCauseFunc) (*seat, error) {
+// signerInApp runs the tray app. When that exits, left is called with errAppFailed or errAppClosed.
+func (s *show) signerInApp(ctx context.Context, left context.CancelCauseFunc) (*runningSigner, error) {
 	directory := filepath.Join(s.folder, "desktop")
 	if err := sandbox.Select(ctx, directory, s.url); err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func (s *show) seatAtApp(ctx context.Context, left context.CancelCauseFunc) (*se
 	for client := api.NewClient(directory); starting.Err() == nil; time.Sleep(poll) {
 		if overview, err := client.Overview(starting); err == nil && overview.Wallet != nil {
 			// Otherwise the shim would replace an app that quits with one that outlives the demo.
-			return &seat{directory: directory, wallet: *overview.Wallet, isApp: true, silence: func() error { return nil }}, launch.Forget(directory)
+			return &runningSigner{directory: directory, wallet: *overview.Wallet, isApp: true, silence: func() error { return nil }}, launch.Forget(directory)
 		}
 	}
 	return nil, context.Cause(starting)

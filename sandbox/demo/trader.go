@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/envelope"
 	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/timefmt"
 	"chainwhisper/sandbox/agent"
 	"chainwhisper/signer/api"
 	"chainwhisper/signer/launch"
@@ -23,8 +26,8 @@ const (
 	signerProgram  = "chainwhisper-coti-signer"
 )
 
-// actor is a scripted agent with its own two MCP servers.
-type actor struct {
+// trader is a scripted agent with its own two MCP servers.
+type trader struct {
 	name       string
 	wallet     common.Address
 	servers    map[string]*agent.Server
@@ -42,10 +45,10 @@ func command(ctx context.Context, program, directory string, arguments ...string
 	return c, nil
 }
 
-func (s *show) newActor(ctx context.Context, name string, seat *seat) (*actor, error) {
-	a := &actor{name: name, wallet: seat.wallet, servers: map[string]*agent.Server{}, transcript: s.transcript}
+func (s *show) newTrader(ctx context.Context, name string, signer *runningSigner) (*trader, error) {
+	a := &trader{name: name, wallet: signer.wallet, servers: map[string]*agent.Server{}, transcript: s.transcript}
 	for _, program := range []string{plannerProgram, signerProgram} {
-		c, err := command(ctx, program, seat.directory)
+		c, err := command(ctx, program, signer.directory)
 		if err != nil {
 			return nil, err
 		}
@@ -61,7 +64,7 @@ func (s *show) newActor(ctx context.Context, name string, seat *seat) (*actor, e
 }
 
 // call runs a tool, records the exchange and decodes the result. A refusal is an error.
-func call[T any](ctx context.Context, a *actor, program, tool, arguments string) (result T, err error) {
+func call[T any](ctx context.Context, a *trader, program, tool, arguments string) (result T, err error) {
 	reply, err := a.servers[program].Call(ctx, tool, arguments)
 	if err != nil {
 		return result, err
@@ -86,7 +89,7 @@ type plan struct {
 	Selection      struct{ BuyAmount, Price string }
 }
 
-func (a *actor) prepare(ctx context.Context, kind, arguments string) (plan, error) {
+func (a *trader) prepare(ctx context.Context, kind, arguments string) (plan, error) {
 	result, err := call[struct{ Data plan }](ctx, a, plannerProgram, "prepare_"+kind, arguments)
 	if err == nil && result.Data.Status != "ready" {
 		err = fmt.Errorf("the %s of the agent %q is %s: %s", kind, a.name, result.Data.Status, result.Data.Reason)
@@ -95,7 +98,7 @@ func (a *actor) prepare(ctx context.Context, kind, arguments string) (plan, erro
 }
 
 // execute runs a plan and waits for its end, whatever that is.
-func (a *actor) execute(ctx context.Context, p plan) (api.Operation, error) {
+func (a *trader) execute(ctx context.Context, p plan) (api.Operation, error) {
 	arguments := fmt.Sprintf(`{"operationId":%q,"waitMs":30000}`, p.Envelope.OperationID)
 	op, err := call[api.Operation](ctx, a, signerProgram, "execute_action", arguments)
 	for err == nil && op.NextPollingIntervalMs != nil {
@@ -105,7 +108,7 @@ func (a *actor) execute(ctx context.Context, p plan) (api.Operation, error) {
 }
 
 // trade prepares and executes an action that has to complete.
-func (a *actor) trade(ctx context.Context, kind, arguments string) (*api.Result, error) {
+func (a *trader) trade(ctx context.Context, kind, arguments string) (*api.Result, error) {
 	p, err := a.prepare(ctx, kind, arguments)
 	if err != nil {
 		return nil, err
@@ -119,10 +122,41 @@ func (a *actor) trade(ctx context.Context, kind, arguments string) (*api.Result,
 
 func ended(op api.Operation, status runner.Status) bool { return op.Status == string(status) }
 
-func (a *actor) unfinished(op api.Operation) error {
+func (a *trader) unfinished(op api.Operation) error {
 	reason := op.Status
 	if op.Error != nil {
 		reason += ", " + op.Error.Message
 	}
 	return fmt.Errorf("the %s of the agent %q ended as %s", op.Summary, a.name, reason)
+}
+
+// transcript records each tool call as a line of JSON. It is safe for concurrent use,
+// since a line is one write.
+type transcript struct{ file *os.File }
+
+type exchange struct {
+	At        string          `json:"at"`
+	Agent     string          `json:"agent"`
+	Wallet    string          `json:"wallet"`
+	Server    string          `json:"server"`
+	Tool      string          `json:"tool"`
+	Arguments json.RawMessage `json:"arguments"`
+	Result    json.RawMessage `json:"result"`
+}
+
+func newTranscript(path string) (*transcript, error) {
+	if path == "" {
+		file, err := os.CreateTemp("", "chainwhisper-transcript-*.jsonl")
+		return &transcript{file}, err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	file, err := os.Create(path)
+	return &transcript{file}, err
+}
+
+func (t *transcript) record(e exchange) error {
+	e.At = timefmt.Format(time.Now())
+	return json.NewEncoder(t.file).Encode(e)
 }

@@ -6,19 +6,14 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"chainwhisper/internal/testkit/check"
 )
 
 var programs = Programs{Planner: `/opt/Zoë Lee's\new "apps"/chainwhisper-mcp`, Signer: "/opt/a&b #1/chainwhisper-coti-signer"}
 
 func machine(t *testing.T, system string) Machine {
 	return Machine{OS: system, Home: t.TempDir(), Getenv: func(string) string { return "" }}
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 func write(t *testing.T, path, content string) {
@@ -33,11 +28,11 @@ func write(t *testing.T, path, content string) {
 
 func clientWith(t *testing.T, id, content string) Client {
 	m := machine(t, "linux")
-	write(t, must(m.Find(id))[0].File, content)
-	return must(m.Find(id))[0]
+	write(t, check.Must(m.Find(id))[0].File, content)
+	return check.Must(m.Find(id))[0]
 }
 
-func content(path string) string { return string(must(os.ReadFile(path))) }
+func content(path string) string { return string(check.Must(os.ReadFile(path))) }
 
 var samples = []struct{ name, client, text, undone string }{
 	{name: "comments and a trailing comma", client: "gemini", text: "// mine\n{\n\t\"theme\": \"dark\", // why not\n\t\"mcpServers\": {\n\t\t\"other\": {\"command\": \"x\", \"env\": {\"TOKEN\": \"hunter2\"}}, // keep\n\t},\n}\n"},
@@ -59,11 +54,11 @@ func TestConnectAndUndo(t *testing.T) {
 			if state := c.Status(programs).State; state != NotConnected {
 				t.Fatalf("state before = %s", state)
 			}
-			change := must(c.Connect(programs))
+			change := check.Must(c.Connect(programs))
 			if shown := change.String(); !strings.Contains(shown, programs.Signer+" --client "+c.ID) || strings.Contains(shown, "hunter2") {
 				t.Errorf("shown as %s", shown)
 			}
-			if backup := must(change.Apply()); content(backup) != sample.text {
+			if backup := check.Must(change.Apply()); content(backup) != sample.text {
 				t.Error("the backup differs from the original")
 			}
 			connected := content(c.File)
@@ -75,10 +70,10 @@ func TestConnectAndUndo(t *testing.T) {
 			if planner["command"] != programs.Planner || !reflect.DeepEqual(planner["args"], []any{"--client", c.ID}) {
 				t.Errorf("planner entry = %v", planner)
 			}
-			if backup := must(change.Apply()); backup != "" || content(c.File) != connected || c.Status(programs).State != Connected {
+			if backup := check.Must(change.Apply()); backup != "" || content(c.File) != connected || c.Status(programs).State != Connected {
 				t.Error("a second run changed something")
 			}
-			must(must(c.Disconnect()).Apply())
+			check.Must(check.Must(c.Disconnect()).Apply())
 			want := sample.text
 			if sample.undone != "" {
 				want = sample.undone
@@ -97,7 +92,7 @@ func TestEveryClientFromNothing(t *testing.T) {
 			t.Fatalf("found %v in an empty home", found)
 		}
 		for _, c := range m.Clients() {
-			must(must(c.Connect(programs)).Apply())
+			check.Must(check.Must(c.Connect(programs)).Apply())
 			if content(c.File) != c.Snippet(programs) || c.Status(programs).State != Connected {
 				t.Errorf("%s on %s:\n%s", c.ID, system, content(c.File))
 			}
@@ -120,7 +115,7 @@ func TestUpdateKeepsTheOwnersAdditions(t *testing.T) {
 		if state := c.Status(moved).State; state != Outdated {
 			t.Errorf("%s: state = %s", id, state)
 		}
-		must(must(c.Connect(moved)).Apply())
+		check.Must(check.Must(c.Connect(moved)).Apply())
 		after := content(c.File)
 		if strings.Contains(after, "npx") || !strings.Contains(after, "77") || !strings.Contains(after, "kept") || strings.Count(after, "/data/state") != 2 {
 			t.Errorf("%s:\n%s", id, after)
@@ -150,16 +145,16 @@ func TestBrokenFileStaysUntouched(t *testing.T) {
 func TestApplyKeepsLinksModesAndLaterEdits(t *testing.T) {
 	c := clientWith(t, "cursor", "{}")
 	target := filepath.Join(t.TempDir(), "mcp.json")
-	must(0, os.Rename(c.File, target))
-	must(0, os.Symlink(target, c.File))
-	mode := must(os.Stat(target)).Mode()
-	change := must(c.Connect(programs))
+	check.Must(0, os.Rename(c.File, target))
+	check.Must(0, os.Symlink(target, c.File))
+	mode := check.Must(os.Stat(target)).Mode()
+	change := check.Must(c.Connect(programs))
 	write(t, target, `{"later": true}`)
-	must(change.Apply())
+	check.Must(change.Apply())
 	if after := content(target); !strings.Contains(after, "later") || !strings.Contains(after, SignerServer) {
 		t.Error(after)
 	}
-	if must(os.Readlink(c.File)) != target || must(os.Stat(target)).Mode() != mode {
+	if check.Must(os.Readlink(c.File)) != target || check.Must(os.Stat(target)).Mode() != mode {
 		t.Error("the link or the mode changed")
 	}
 }
@@ -168,7 +163,7 @@ func TestPackagedClaudeDesktopWins(t *testing.T) {
 	m := machine(t, "windows")
 	packaged := filepath.Join(m.Home, "AppData/Local/Packages/Claude_abc/LocalCache/Roaming/Claude/claude_desktop_config.json")
 	write(t, packaged, "{}")
-	if found := must(m.Find("Claude Desktop")); len(found) != 1 || found[0].File != packaged {
+	if found := check.Must(m.Find("Claude Desktop")); len(found) != 1 || found[0].File != packaged {
 		t.Errorf("found %v", found)
 	}
 }

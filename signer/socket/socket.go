@@ -46,11 +46,11 @@ func Listen(directory string) (net.Listener, error) {
 		return nil, err
 	}
 	lock := flock.New(filepath.Join(directory, "signer.lock"), flock.SetPermissions(0o600))
-	held, err := lock.TryLock()
+	locked, err := lock.TryLock()
 	if err != nil {
 		return nil, fmt.Errorf("lock the state directory: %w", err)
 	}
-	if !held {
+	if !locked {
 		return nil, ErrAlreadyRunning
 	}
 	inner, err := listen(directory)

@@ -16,6 +16,7 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/zalando/go-keyring"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/manifest"
 )
@@ -51,13 +52,6 @@ func (k *fakeKeychain) Set(_, account, secret string) error {
 	return k.err
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func failure[T any](_ T, err error) error { return err }
 
 func expect(t *testing.T, got, want error) {
@@ -79,39 +73,39 @@ func TestLifeOfAWallet(t *testing.T) {
 		vault, keychain := newVault(t)
 		ctx := t.Context()
 		expect(t, failure(vault.Info(ctx)), ErrNoWallet)
-		expect(t, failure(vault.Create(ctx, must(Generate()), "short", place)), ErrShortPassphrase)
-		must(vault.Create(ctx, must(FromHex(" 0X"+strings.ToUpper(hexKey)+"\r\n")), passphrase, place))
+		expect(t, failure(vault.Create(ctx, check.Must(Generate()), "short", place)), ErrShortPassphrase)
+		check.Must(vault.Create(ctx, check.Must(FromHex(" 0X"+strings.ToUpper(hexKey)+"\r\n")), passphrase, place))
 		expect(t, failure(vault.Unlock(ctx, "")), ErrWrongPassphrase)
 
-		must(0, os.Remove(filepath.Join(vault.directory, recordFile)))
-		expect(t, failure(vault.Create(ctx, must(Generate()), passphrase, place)), ErrExists)
-		key := must(vault.Unlock(ctx, passphrase))
-		if info := must(vault.Info(ctx)); info != (Info{address, place, true}) || strings.Contains(fmt.Sprint(keychain.entries), hexKey) {
+		check.Must(0, os.Remove(filepath.Join(vault.directory, recordFile)))
+		expect(t, failure(vault.Create(ctx, check.Must(Generate()), passphrase, place)), ErrExists)
+		key := check.Must(vault.Unlock(ctx, passphrase))
+		if info := check.Must(vault.Info(ctx)); info != (Info{address, place, true}) || strings.Contains(fmt.Sprint(keychain.entries), hexKey) {
 			t.Errorf("info = %+v", info)
 		}
 
 		expect(t, vault.ChangePassphrase(ctx, key, "a wrong one", "another one"), ErrWrongPassphrase)
-		must(0, vault.ChangePassphrase(ctx, key, passphrase, "another one"))
+		check.Must(0, vault.ChangePassphrase(ctx, key, passphrase, "another one"))
 		expect(t, key.CheckPassphrase(passphrase), ErrWrongPassphrase)
 		expect(t, failure(vault.Export(key, passphrase, "for the file")), ErrWrongPassphrase)
-		exported := must(vault.Export(key, "another one", "for the file"))
-		if must(keystore.DecryptKey(exported, "for the file")).Address != address {
+		exported := check.Must(vault.Export(key, "another one", "for the file"))
+		if check.Must(keystore.DecryptKey(exported, "for the file")).Address != address {
 			t.Error("the export holds another key")
 		}
 
-		next := must(vault.Replace(ctx, must(Generate()), passphrase, place))
-		if must(vault.Unlock(ctx, passphrase)).Address() != next.Address() || next.StoreKey() == key.StoreKey() {
+		next := check.Must(vault.Replace(ctx, check.Must(Generate()), passphrase, place))
+		if check.Must(vault.Unlock(ctx, passphrase)).Address() != next.Address() || next.StoreKey() == key.StoreKey() {
 			t.Error("the replacement is not the wallet")
 		}
-		back := must(vault.Replace(ctx, must(vault.Recall(ctx, address, "another one")), passphrase, place))
-		if replaced := must(vault.Replaced()); back.Address() != address || len(replaced) != 1 || replaced[0].Address != next.Address() {
+		back := check.Must(vault.Replace(ctx, check.Must(vault.Recall(ctx, address, "another one")), passphrase, place))
+		if replaced := check.Must(vault.Replaced()); back.Address() != address || len(replaced) != 1 || replaced[0].Address != next.Address() {
 			t.Errorf("replaced = %+v", replaced)
 		}
 
 		err := vault.ChangePassphrase(ctx, back, passphrase, "")
 		if place == InFile {
 			expect(t, err, ErrPassphraseRequired)
-		} else if err != nil || must(vault.Unlock(ctx, "")).Protected() || must(vault.Info(ctx)).Protected {
+		} else if err != nil || check.Must(vault.Unlock(ctx, "")).Protected() || check.Must(vault.Info(ctx)).Protected {
 			t.Errorf("dropping the passphrase: %v", err)
 		}
 	}
@@ -119,9 +113,9 @@ func TestLifeOfAWallet(t *testing.T) {
 
 func TestMovingAKeyLeavesNoUnprotectedCopy(t *testing.T) {
 	vault, keychain := newVault(t)
-	must(vault.Create(t.Context(), must(FromHex(hexKey)), "", InKeychain))
-	must(vault.Replace(t.Context(), must(FromHex(hexKey)), passphrase, InFile))
-	left := keychain.entries[must(vault.readRecord()).account(address)]
+	check.Must(vault.Create(t.Context(), check.Must(FromHex(hexKey)), "", InKeychain))
+	check.Must(vault.Replace(t.Context(), check.Must(FromHex(hexKey)), passphrase, InFile))
+	left := keychain.entries[check.Must(vault.readRecord()).account(address)]
 	expect(t, failure(FromKeystore([]byte(left), "")), ErrWrongPassphrase)
 }
 
@@ -133,17 +127,17 @@ func TestKeychainFaultsAreToldApart(t *testing.T) {
 	expect(t, failure(vault.Info(ctx)), ErrKeychainLocked)
 	keychain.err = absent
 	expect(t, vault.Probe(ctx), ErrNoKeychain)
-	expect(t, failure(vault.Create(ctx, must(Generate()), passphrase, InKeychain)), ErrNoKeychain)
+	expect(t, failure(vault.Create(ctx, check.Must(Generate()), passphrase, InKeychain)), ErrNoKeychain)
 	keychain.err, keychain.forgetful = nil, true
-	expect(t, failure(vault.Create(ctx, must(Generate()), passphrase, InKeychain)), ErrNotStored)
+	expect(t, failure(vault.Create(ctx, check.Must(Generate()), passphrase, InKeychain)), ErrNotStored)
 	expect(t, failure(vault.Info(ctx)), ErrNoWallet)
 	expect(t, vault.set(ctx, "big", strings.Repeat("x", maxEntry+1)), ErrTooLarge)
 
 	keychain.forgetful = false
-	must(vault.Create(ctx, must(Generate()), passphrase, InKeychain))
+	check.Must(vault.Create(ctx, check.Must(Generate()), passphrase, InKeychain))
 	keychain.err = absent
 	expect(t, failure(vault.Unlock(ctx, passphrase)), ErrNoKeychain)
-	expect(t, failure(vault.Create(ctx, must(Generate()), passphrase, InFile)), ErrExists)
+	expect(t, failure(vault.Create(ctx, check.Must(Generate()), passphrase, InFile)), ErrExists)
 	keychain.err, keychain.entries = nil, nil
 	expect(t, failure(vault.Unlock(ctx, passphrase)), ErrKeyMissing)
 
@@ -156,8 +150,8 @@ func TestBadImports(t *testing.T) {
 	for _, text := range []string{"", hexKey[1:], strings.Repeat("0", 64), strings.Repeat("f", 64), "abandon about"} {
 		expect(t, failure(FromHex(text)), ErrBadKey)
 	}
-	document := must(must(FromHex(hexKey)).key.encrypt(passphrase, 4))
-	if imported := must(FromKeystore(append([]byte("\ufeff"), document...), passphrase)); !imported.Is(address) || imported.Is(common.Address{}) {
+	document := check.Must(check.Must(FromHex(hexKey)).key.encrypt(passphrase, 4))
+	if imported := check.Must(FromKeystore(append([]byte("\ufeff"), document...), passphrase)); !imported.Is(address) || imported.Is(common.Address{}) {
 		t.Error("the import is another key")
 	}
 	expect(t, failure(FromKeystore(document, "wrong")), ErrWrongPassphrase)
@@ -167,9 +161,9 @@ func TestBadImports(t *testing.T) {
 }
 
 func TestKeySignsAndNeverPrints(t *testing.T) {
-	key := must(FromHex(hexKey)).key
-	signed := must(key.SignTx(types.NewTx(&types.DynamicFeeTx{}), manifest.Mainnet().ChainID))
-	if must(types.Sender(types.LatestSignerForChainID(signed.ChainId()), signed)) != address || signed.ChainId().Uint64() != 2632500 {
+	key := check.Must(FromHex(hexKey)).key
+	signed := check.Must(key.SignTx(types.NewTx(&types.DynamicFeeTx{}), manifest.Mainnet().ChainID))
+	if check.Must(types.Sender(types.LatestSignerForChainID(signed.ChainId()), signed)) != address || signed.ChainId().Uint64() != 2632500 {
 		t.Error("the transaction is not the wallet's")
 	}
 	hidden := struct{ key *Key }{key}
@@ -185,15 +179,15 @@ func TestKeySignsAndNeverPrints(t *testing.T) {
 func TestSandboxAndMainnetKeepApart(t *testing.T) {
 	vault, _ := newVault(t)
 	expect(t, failure(Throwaway(vault.directory)), errNotSandbox)
-	must(0, config.WriteSandbox(vault.directory, "http://127.0.0.1:1"))
+	check.Must(0, config.WriteSandbox(vault.directory, "http://127.0.0.1:1"))
 	expect(t, failure(vault.Info(t.Context())), errSandbox)
-	key := must(Throwaway(vault.directory))
-	if must(Throwaway(vault.directory)).Address() != key.Address() {
+	key := check.Must(Throwaway(vault.directory))
+	if check.Must(Throwaway(vault.directory)).Address() != key.Address() {
 		t.Error("the wallet changed")
 	}
 	tx := types.NewTx(&types.LegacyTx{})
-	must(key.SignTx(tx, manifest.Sandbox().ChainID))
-	if failure(key.SignTx(tx, manifest.Mainnet().ChainID)) == nil || failure(must(Generate()).key.SignTx(tx, manifest.Sandbox().ChainID)) == nil {
+	check.Must(key.SignTx(tx, manifest.Sandbox().ChainID))
+	if failure(key.SignTx(tx, manifest.Mainnet().ChainID)) == nil || failure(check.Must(Generate()).key.SignTx(tx, manifest.Sandbox().ChainID)) == nil {
 		t.Error("a key signed for the other network")
 	}
 }
