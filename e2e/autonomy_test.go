@@ -133,7 +133,7 @@ func TestATradePlannedTwiceIsNotSignedTwice(t *testing.T) {
 
 func TestNothingIsSignedAfterAPauseOrRevocationReturns(t *testing.T) {
 	t.Parallel()
-	for name, brake := range map[string]func(*testkit.Trader, *testkit.Agent, string){
+	for name, interrupt := range map[string]func(*testkit.Trader, *testkit.Agent, string){
 		"pause": func(_ *testkit.Trader, agent *testkit.Agent, _ string) {
 			agent.Sign("pause_autonomy", `{}`).Want("value.globalPaused", "true")
 		},
@@ -152,7 +152,7 @@ func TestNothingIsSignedAfterAPauseOrRevocationReturns(t *testing.T) {
 			trader.Chain.Faults(control.Faults{HoldMining: true})
 			agent.Submit(id, policy)
 			awaitSigned(t, agent, id, "1")
-			brake(trader, agent, policy)
+			interrupt(trader, agent, policy)
 			trader.Kill()
 			trader.Chain.Faults(control.Faults{})
 			testkit.Check(t, trader.Chain.Control.Mine())
@@ -177,7 +177,7 @@ func TestOnlyTheOwnerClearsAStop(t *testing.T) {
 	waiting := sell(agent, "50")
 	agent.Submit(waiting, "")
 	trader.Expect("Swap? [y/N]")
-	// An agent that the owner never allowed can still pull the brake.
+	// An agent that the owner never allowed can still stop the signer.
 	trader.Agent("bystander").Sign("trigger_kill_switch", `{}`).Want("value.stopped", "true")
 	agent.Await(waiting).Want("status", "declined", "errorCode", "SIGNER_STOPPED")
 

@@ -155,7 +155,7 @@ func TestCommandsPauseAndStopARunningSigner(t *testing.T) {
 	}
 }
 
-func TestBrakeCommandsHoldForAnAbsentOrHungSigner(t *testing.T) {
+func TestPauseAndStopHoldForAnAbsentOrHungSigner(t *testing.T) {
 	t.Parallel()
 	trader := testkit.Sandbox(t, "--orders", "10").Chain.Join("--owner", "approve")
 	cli, bot := commandLine{trader.Home, t}, trader.Agent("bot")
@@ -228,7 +228,7 @@ func TestStopCommandHoldsWhileTheWalletIsLocked(t *testing.T) {
 	cli.json(0, statusCommand, "mode", "stopped")
 }
 
-func TestBrakeCommandsOutliveFaultySettings(t *testing.T) {
+func TestPauseAndStopOutliveFaultySettings(t *testing.T) {
 	t.Parallel()
 	trader := testkit.Sandbox(t, "--orders", "0")
 	cli := commandLine{trader.Home, t}

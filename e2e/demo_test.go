@@ -117,8 +117,8 @@ func TestDemoAgreesWithTheChain(t *testing.T) {
 	output := cli.run(0, "demo", "--join", chain.URL, "--transcript", "dist/demo.jsonl")
 	for _, symbol := range []string{"USDC.e", "COTI"} {
 		shown := strings.ReplaceAll(output.capture(`(?m)^  `+symbol+` +\S+ +(\S+)`), ",", "")
-		if held := manifest.MustAsset(symbol).Format(chain.Balance(output.demoWallet(), symbol)); shown != held {
-			t.Errorf("the demo shows %s %s, and the chain %s", shown, symbol, held)
+		if balance := manifest.MustAsset(symbol).Format(chain.Balance(output.demoWallet(), symbol)); shown != balance {
+			t.Errorf("the demo shows %s %s, and the chain %s", shown, symbol, balance)
 		}
 	}
 
@@ -233,8 +233,8 @@ func TestDemoAsksInTheAppsWindow(t *testing.T) {
 	})
 	output := terminal.ends(0).has("In the app's window")
 	output.capture(demoSold)
-	if held := manifest.MustAsset("USDC.e").Format(chain.Balance(output.demoWallet(), "USDC.e")); held != "95000" {
-		t.Errorf("the chain shows %s USDC.e", held)
+	if balance := manifest.MustAsset("USDC.e").Format(chain.Balance(output.demoWallet(), "USDC.e")); balance != "95000" {
+		t.Errorf("the chain shows %s USDC.e", balance)
 	}
 
 	terminal = cli.inTerminal("demo")

@@ -88,5 +88,5 @@ func TestMakerWhoClaimsMoreThanWasDeposited(t *testing.T) {
 		t.Errorf("%s p.USDC.e arrived", arrived())
 	}
 	taker.agent.Sign("autonomy_status", `{}`).Want("value.globalPaused", "true")
-	taker.lookBack()
+	taker.readThePast()
 }

@@ -64,8 +64,8 @@ func trade(t *testing.T, manners []manner, script func(maker, taker *party)) {
 			t.Parallel()
 			maker, taker := twoParties(t, m)
 			script(maker, taker)
-			maker.lookBack()
-			taker.lookBack()
+			maker.readThePast()
+			taker.readThePast()
 			searchForLeaks(t, maker, taker)
 		})
 	}
@@ -89,8 +89,8 @@ func twoParties(t *testing.T, m manner) (maker, taker *party) {
 	return maker, taker
 }
 
-// lookBack has the agent read all that it can of the past, and the owner export and verify the audit log.
-func (p *party) lookBack() {
+// readThePast has the agent read all that it can of the past, and the owner export and verify the audit log.
+func (p *party) readThePast() {
 	p.t.Helper()
 	p.agent.Plan("history", `{"limit":50}`).Want("ok", "true")
 	p.agent.Plan("balances", `{}`).Want("ok", "true")

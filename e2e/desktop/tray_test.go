@@ -94,8 +94,8 @@ func sell(agent *testkit.Agent, usdc string) string {
 	return agent.Prepare("swap", `{"sellAsset":"USDC.e","buyAsset":"COTI","amount":%q}`, usdc)
 }
 
-// interrupt lets the agent complete a trade, and brakes between the approval and the fill of its next.
-func (o *owner) interrupt(agent *testkit.Agent, policy string, usdc int, brake func(), denial string) {
+// interrupt lets the agent complete a trade, and halts it between the approval and the fill of its next.
+func (o *owner) interrupt(agent *testkit.Agent, policy string, usdc int, halt func(), denial string) {
 	o.t.Helper()
 	agent.Execute(sell(agent, fmt.Sprint(usdc)), policy).Want("status", "completed")
 	spent, nonce := o.watch("USDC.e"), o.nonce()
@@ -103,7 +103,7 @@ func (o *owner) interrupt(agent *testkit.Agent, policy string, usdc int, brake f
 	o.chain.Faults(control.Faults{HoldMining: true})
 	agent.Submit(underWay, policy)
 	testkit.Eventually(o.t, "the token approval", func() bool { return o.nonce() == nonce+1 })
-	brake()
+	halt()
 	o.chain.Faults(control.Faults{})
 	testkit.Check(o.t, o.chain.Control.Mine())
 	agent.Await(underWay).Want("status", "failed", "transactionHashes.#", "1")
