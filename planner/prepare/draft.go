@@ -126,7 +126,7 @@ func (d *draft) readPolicy(given fillPolicy, prefix string, policy order.FillPol
 	policy.MinRequestAmount = cmp.Or(d.parse(prefix+"minRequestAmount", given.MinRequestAmount, request), policy.MinRequestAmount)
 	policy.MaxRequestAmountPerWallet = cmp.Or(
 		d.parse(prefix+"maxRequestAmountPerWallet", given.MaxRequestAmountPerWallet, request), policy.MaxRequestAmountPerWallet)
-	d.Policy = &policy
+	d.FillRules = &policy
 }
 
 func overlay[T any](target, given *T) {

@@ -84,8 +84,8 @@ func echo(in action.Intent) *Echo {
 		if recipient := addressText(in.Recipient); recipient != "" {
 			*e.Recipient = &recipient
 		}
-		if in.Policy == nil && in.Access == order.Public && !in.Hidden && request != nil {
-			in.Policy = new(action.DefaultPolicy())
+		if in.FillRules == nil && in.Access == order.Public && !in.Hidden && request != nil {
+			in.FillRules = new(action.DefaultFillRules())
 		}
 	case action.CreateRecurring:
 		e.BaseAsset, e.QuoteAsset = symbol(offer), symbol(request)
@@ -143,7 +143,7 @@ func echoTerms(in action.Intent, offer, request *manifest.Asset) Terms {
 		return terms.Rate(offer, request).Exact()
 	}
 	t.BuyPrice, t.SellPrice = price(in.Buy), price(in.Sell)
-	if p := in.Policy; p != nil {
+	if p := in.FillRules; p != nil {
 		t.FillPolicy = &fillPolicy{
 			&p.PartialFillsAllowed, &p.MinPartialFillBps,
 			request.Format(p.MinRequestAmount), request.Format(p.MaxRequestAmountPerWallet), &p.OneFillPerWallet,

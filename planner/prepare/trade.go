@@ -37,7 +37,7 @@ func createTrade(ctx context.Context, n *network.Network, a createArguments) (Re
 		d.useMode(a.modeArgument)
 		d.readAmounts(a.modeArgument, map[string]string{action.OfferAmount: a.OfferAmount, action.RequestAmount: a.RequestAmount})
 		if a.FillPolicy != nil && *a.FillPolicy != (fillPolicy{}) {
-			d.readPolicy(*a.FillPolicy, "fillPolicy.", action.DefaultPolicy(), d.Request)
+			d.readPolicy(*a.FillPolicy, "fillPolicy.", action.DefaultFillRules(), d.Request)
 		}
 	} else if !d.Hidden || a.Mode == agentProvided {
 		d.require(a.OfferAmount != "", action.OfferAmount, "Give it in whole tokens.")

@@ -22,9 +22,14 @@ func (a Allowance) Is(other Allowance) bool {
 	return a.Asset.Is(other.Asset) && a.Spender == other.Spender
 }
 
+// needsEnabling reports a private token on an escrow. The bridges have no encryption address and need none.
+func (a Allowance) needsEnabling() bool {
+	return a.Asset.IsPrivate() && slices.Contains(manifest.Escrows, a.Spender)
+}
+
 // Allowances lists the allowances that the part sets, uses or clears.
 func (p Part) Allowances() []Allowance {
-	if p.Intent.Kind == ClearAllowance {
+	if kinds[p.Intent.Kind].clears {
 		return []Allowance{{p.Intent.Asset, p.Intent.Spender}}
 	}
 	var allowances []Allowance
@@ -89,11 +94,10 @@ func (r *recipe) allow(leg Leg) error {
 	if read == nil {
 		return incompleteFacts()
 	}
-	// The bridges have no encryption address and need none.
-	if leg.Asset.IsPrivate() && r.Kind != PrivacyBridge && read.EncryptedFor == (common.Address{}) {
+	if a.needsEnabling() && read.EncryptedFor == (common.Address{}) {
 		return fault.New(fault.Unsupported, "%s is not enabled on this escrow", leg.Asset).Then("Choose another asset or order type.")
 	}
-	next := &approval{Allowance: a, first: r, sum: leg.Amount, shared: r.namesItsSpend() && !leg.Confidential, clips: r.mayClip()}
+	next := &approval{Allowance: a, first: r, sum: leg.Amount, shared: !r.theyDecide && !leg.Confidential, clips: r.mayClip}
 	switch last := r.purse.lastApproval(a); {
 	case last == nil:
 		next.before = r.purse.allowance(leg.Asset, read)
@@ -106,15 +110,6 @@ func (r *recipe) allow(leg Leg) error {
 	r.purse.approvals = append(r.purse.approvals, next)
 	return nil
 }
-
-// namesItsSpend reports whether the call itself says how much the contract takes. Where the
-// other party's order decides that, only an allowance of its own bounds it.
-func (r *recipe) namesItsSpend() bool {
-	return r.Kind != Fill || r.live.Direct == nil && !r.live.Hidden() && !isLegacyCounter(r.live)
-}
-
-// mayClip reports a fill that may take less than it offers, as a hidden order runs out.
-func (r *recipe) mayClip() bool { return r.Kind == Fill && r.live.Hidden() }
 
 func (p *purse) lastApproval(a Allowance) *approval {
 	for _, planned := range slices.Backward(p.approvals) {

@@ -1,12 +1,12 @@
 package action
 
 import (
+	"cmp"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"math/big"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -18,20 +18,6 @@ import (
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/secret"
 )
-
-var recipes = map[Kind]func(*recipe) error{
-	CreateTrade:     (*recipe).createTrade,
-	CreateRecurring: (*recipe).createRecurring,
-	Fill:            (*recipe).fill,
-	Counter:         (*recipe).counter,
-	Edit:            (*recipe).edit,
-	OrderUpdate:     (*recipe).update,
-	PrivacyBridge:   (*recipe).bridge,
-	Onboard:         (*recipe).onboard,
-	TokenSetup:      (*recipe).setUpToken,
-	SendMessage:     (*recipe).sendMessage,
-	ClearAllowance:  (*recipe).clearAllowance,
-}
 
 // recipe is one intent on its way to a part.
 type recipe struct {
@@ -49,6 +35,11 @@ type recipe struct {
 	effects Effects
 	steps   []Step
 	secret  secret.Secret
+	// theyDecide is set when the other party's order, and not the call, says how much the
+	// contract takes. Only an allowance of its own then bounds that.
+	theyDecide bool
+	// mayClip is set when it may take less than is offered, as a hidden order runs out.
+	mayClip bool
 }
 
 // Version numbers the recipes. It goes up with any change to the steps, effects or refusals
@@ -112,11 +103,11 @@ func (r *recipe) run() error {
 			return err
 		}
 	}
-	if err := recipes[r.Kind](r); err != nil {
+	if err := kinds[r.Kind].recipe(r); err != nil {
 		return err
 	}
 	r.purse.credit(r.effects.Returns)
-	if !r.effects.Unenforced && !r.mayClip() {
+	if !r.effects.Unenforced && !r.mayClip {
 		r.purse.credit(r.effects.Receives)
 	}
 	return nil
@@ -144,13 +135,7 @@ func (r *recipe) checkAssets() error {
 	if r.WindsDown() {
 		return nil
 	}
-	fields := []string{"order", "order"}
-	switch r.Kind {
-	case CreateTrade:
-		fields = []string{"offerAsset", "requestAsset"}
-	case CreateRecurring:
-		fields = []string{"baseAsset", "quoteAsset"}
-	}
+	fields := cmp.Or(kinds[r.Kind].pairFields, [2]string{"order", "order"})
 	for i, asset := range r.effects.Pair {
 		if !asset.Tradable() {
 			return untradable(asset).At(fields[i])
@@ -275,6 +260,22 @@ func (r *recipe) callWith(value *big.Int, method string, gas uint64, args ...any
 	return err
 }
 
+// withhold adds the Call of a preview that has none of its arguments.
+func (r *recipe) withhold(method string, gas uint64) error {
+	r.steps = append(r.steps, Step{Role: Call, To: r.target().Address(), Method: method, Value: new(big.Int), Gas: gas})
+	return nil
+}
+
+// name gives the action its button and its title.
+func (r *recipe) name(act, object, title string, args ...any) {
+	r.effects.Title = fmt.Sprintf(title, args...)
+	r.button(act, object)
+}
+
+func (r *recipe) button(act, object string) {
+	r.effects.Act, r.effects.Object, r.effects.Verb = act, object, strings.TrimSpace(act+" "+object)
+}
+
 func (r *recipe) term(label, value string) {
 	r.effects.Terms = append(r.effects.Terms, Term{label, value})
 }
@@ -284,50 +285,3 @@ func (r *recipe) disclose(sentence string) {
 }
 
 func (r *recipe) warn(sentence string) { r.effects.Warnings = append(r.effects.Warnings, sentence) }
-
-// SetupNeeded is the cause of a PRIVACY_SETUP_REQUIRED or PRIVATE_TOKEN_SETUP_REQUIRED error.
-type SetupNeeded struct{ Assets []*manifest.Asset }
-
-func (*SetupNeeded) Error() string { return "private tokens need setting up" }
-
-// SetupAssets returns the private tokens that err asks the owner to set up.
-func SetupAssets(err error) []*manifest.Asset {
-	if needed, ok := errors.AsType[*SetupNeeded](err); ok {
-		return needed.Assets
-	}
-	return nil
-}
-
-func privateOnly(assets []*manifest.Asset) []*manifest.Asset {
-	return slices.DeleteFunc(slices.Clone(assets), func(asset *manifest.Asset) bool { return !asset.IsPrivate() })
-}
-
-func (r *recipe) requireKey() error {
-	if r.preview() || !r.key().IsZero() {
-		return nil
-	}
-	return fault.New(fault.PrivacySetupRequired, "this action needs the wallet's privacy key").
-		Then("Ask the owner to enable private trading in the app, then prepare the action again.").
-		Because(&SetupNeeded{privateOnly(r.effects.Pair)})
-}
-
-// checkSetup comes before the owner's answers are needed, so that nobody types them in vain.
-func (r *recipe) checkSetup() error {
-	spent := privateOnly(r.Spendable())
-	if r.preview() || len(spent) == 0 {
-		return nil
-	}
-	if err := r.requireKey(); err != nil {
-		return err
-	}
-	foreign := slices.DeleteFunc(spent, func(asset *manifest.Asset) bool {
-		holding := r.facts.Holdings[asset.Symbol]
-		return holding == nil || !isForeign(holding.EncryptedFor, r.Wallet)
-	})
-	if len(foreign) == 0 {
-		return nil
-	}
-	return fault.New(fault.PrivateTokenSetupRequired, "%s encrypts this wallet's balance for another address", foreign[0]).
-		Then("Ask the owner to set the token up in the app, then prepare the action again.").
-		Because(&SetupNeeded{foreign})
-}

@@ -1,14 +1,35 @@
 package action
 
 import (
-	"fmt"
-
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
 )
+
+// Counter opens a direct order for the maker of another, which it closes if accepted.
+var Counter = describe("counter", descriptor{
+	traits: Planned | Makes | Counters, permission: "counter orders", rank: 4,
+	onOrder: true, withParent: true, target: counterEscrow, slots: openingSlots, opens: always, expires: opensOneOff,
+	pair: func(in Intent) []*manifest.Asset { return []*manifest.Asset{in.Order.Request, in.Order.Offer} },
+	read: readTrust, recipe: (*recipe).counter,
+})
+
+func counterEscrow(in Intent) manifest.Key {
+	if isLegacyCounter(in.Order) {
+		return manifest.StandardEscrow
+	}
+	return manifest.DirectEscrow
+}
+
+func readTrust(b *node.Batch, in Intent, f *Facts) {
+	if id := in.Order.ID; needsTrust(in.Order) {
+		node.View[bool](b, contract.Of(id.Escrow), "trustedDirectCounterEscrow", manifest.DirectEscrow.Address()).Into(&f.Orders[id].TrustsDirect)
+	}
+}
 
 // isLegacyCounter reports a counter on the standard escrow, from before counters were direct orders.
 func isLegacyCounter(o *order.Order) bool {
@@ -43,7 +64,7 @@ func (r *recipe) counter() error {
 		return fault.New(fault.Unsupported, "the order's escrow does not let a counter close it").At("order").
 			Then("Create a direct order for its maker instead.")
 	}
-	r.effects.Title, r.effects.Verb = fmt.Sprintf("Counter with %s for %s", countered.Request, countered.Offer), "Send counter"
+	r.name("Send", "counter", "Counter with %s for %s", countered.Request, countered.Offer)
 	r.effects.OrderType = order.TypeOf(false, order.Direct, false)
 	o, err := r.open(order.Direct, countered.Maker)
 	if err != nil {

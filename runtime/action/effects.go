@@ -27,6 +27,29 @@ func LegOf(funds order.Funds) Leg {
 	return Leg{Asset: funds.Asset, Amount: funds.Amount, Confidential: funds.Confidential}
 }
 
+// Redacted is a Leg as anyone may see it: whole tokens, or only the asset where the amount is private.
+type Redacted struct {
+	Asset   *manifest.Asset `json:"asset"`
+	Amount  string          `json:"amount,omitempty"`
+	Private bool            `json:"private,omitempty"`
+}
+
+// Redact is the one way from a leg to an agent or a receipt. An unknown amount counts as private.
+func (l Leg) Redact() Redacted {
+	if l.Confidential || l.Amount == nil {
+		return Redacted{Asset: l.Asset, Private: true}
+	}
+	return Redacted{Asset: l.Asset, Amount: l.Asset.Format(l.Amount)}
+}
+
+// Redact redacts each leg.
+func Redact(legs []Leg) (shown []Redacted) {
+	for _, leg := range legs {
+		shown = append(shown, leg.Redact())
+	}
+	return shown
+}
+
 // Sum adds legs to sums by asset. A sum is unknown, confidential or unverified if any amount in it is.
 func Sum(sums, legs []Leg) []Leg {
 	for _, leg := range legs {
@@ -91,6 +114,9 @@ type Effects struct {
 	Title string `json:"title"`
 	// Verb is the approving button's text, such as "Swap" or "Cancel order".
 	Verb string `json:"verb"`
+	// Act and Object are its two halves, for a batch's button. Object is a noun that can be counted, or "".
+	Act    string `json:"act,omitempty"`
+	Object string `json:"object,omitempty"`
 	// OrderType is that of the order opened, or else of the order acted on.
 	OrderType order.Type `json:"orderType,omitempty"`
 	// Order is the existing order that is acted on.

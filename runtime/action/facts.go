@@ -2,7 +2,6 @@ package action
 
 import (
 	"context"
-	"fmt"
 	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -113,7 +112,7 @@ func Gather(ctx context.Context, client *node.Client, intents []Intent, also fun
 	}
 	f.Head = head
 	for _, in := range intents {
-		if known := f.Orders[in.OrderID()]; in.Kind == Fill && known.Sealed != nil && known.Order.Status == order.Open {
+		if known := f.Orders[in.OrderID()]; in.Kind.Has(Takes) && known.Sealed != nil && known.Order.Status == order.Open {
 			if err := known.Sealed.FindDeposit(ctx, client, head, known.Order); err != nil {
 				return nil, err
 			}
@@ -148,15 +147,17 @@ func checkPlan(intents []Intent) error {
 	return nil
 }
 
+// queue chooses its reads by the intent's copy of the order; Build refuses a false copy.
 func (f *Facts) queue(b *node.Batch, in Intent) {
-	if in.Order != nil {
-		f.Orders[in.Order.ID] = queueOrder(b, in)
+	if id := in.OrderID(); in.Order != nil {
+		f.Orders[id] = &OrderFacts{}
+		order.Read(b, id).Into(&f.Orders[id].Order)
+	}
+	if read := kinds[in.Kind].read; read != nil {
+		read(b, in, f)
 	}
 	if in.opens() {
 		f.Fees[in.target()] = queueFee(b, in.target())
-	}
-	if c, known := in.conversion(); known && in.Kind == PrivacyBridge {
-		f.Bridges[conversionKey(c)] = portal.Read(b, c)
 	}
 	f.queueHolding(b, in.Wallet, manifest.COTI())
 	for _, asset := range in.Spendable() {
@@ -166,58 +167,16 @@ func (f *Facts) queue(b *node.Batch, in Intent) {
 		allowance, spender := &Grant{}, in.target()
 		f.queueHolding(b, in.Wallet, asset).Allowances[spender] = allowance
 		readAllowance(b, in.Wallet, asset, spender).Into(&allowance.Reading)
-		if asset.IsPrivate() && in.Kind != PrivacyBridge {
+		if (Allowance{asset, spender}).needsEnabling() {
 			readEncryptedFor(b, asset, spender.Address()).Into(&allowance.EncryptedFor)
 		}
 	}
 }
 
-// opens reports whether the intent opens an order, which is what the escrows charge for.
-func (in Intent) opens() bool {
-	return in.Kind == CreateTrade || in.Kind == CreateRecurring || in.Kind == Counter ||
-		in.Kind == Edit && in.Order.Recurring == nil
-}
-
-func conversionKey(c portal.Conversion) string {
-	return fmt.Sprintf("%s %s %s", c.Bridge.Pair, c.Direction, c.Amount)
-}
-
-// queueOrder chooses its reads by the intent's copy of the order; Build refuses a false copy.
-func queueOrder(b *node.Batch, in Intent) *OrderFacts {
-	facts, seen := &OrderFacts{}, in.Order
-	escrow := contract.Of(seen.ID.Escrow)
-	order.Read(b, seen.ID).Into(&facts.Order)
-	switch in.Kind {
-	case Fill:
-		if !seen.Parent.IsZero() {
-			facts.Parent = &OrderFacts{}
-			order.Read(b, seen.Parent).Into(&facts.Parent.Order)
-			facts.Parent.queueDeposit(b, in.Wallet, seen.Parent, seen.Parent.Escrow == manifest.PrivateEscrow)
-		}
-		if p := seen.Policy; p != nil && (p.OneFillPerWallet || p.MaxRequestAmountPerWallet.Sign() > 0) {
-			paid := order.FilledBy(b, seen.ID, in.Wallet)
-			b.After(func() error {
-				total, err := paid.Get()
-				facts.PaidBefore = total.RequestAmountPaid
-				return err
-			})
-		}
-		if hasSealedTerms(seen) {
-			ReadSealed(b, in.Wallet, seen.ID).Into(&facts.Sealed)
-		}
-	case Counter:
-		if needsTrust(seen) {
-			node.View[bool](b, escrow, "trustedDirectCounterEscrow", manifest.DirectEscrow.Address()).Into(&facts.TrustsDirect)
-		}
-	default:
-		if in.Kind == Edit && seen.Legacy() {
-			node.View[uint16](b, escrow, "defaultMinPartialFillBps").Into(&facts.DefaultMinFillBps)
-		}
-		if seen.Maker == in.Wallet {
-			facts.queueDeposit(b, in.Wallet, seen.ID, seen.Hidden())
-		}
+func readOwnDeposit(b *node.Batch, in Intent, f *Facts) {
+	if seen := in.Order; seen.Maker == in.Wallet {
+		f.Orders[seen.ID].queueDeposit(b, in.Wallet, seen.ID, seen.Hidden())
 	}
-	return facts
 }
 
 // queueDeposit reads what tells the maker how much an order holds, where its view does not.
@@ -247,7 +206,7 @@ func queueFee(b *node.Batch, escrow manifest.Key) *Fee {
 
 // of returns what an action of this kind costs.
 func (f *Fee) of(kind Kind) *big.Int {
-	if kind == Edit && f.FreeEdits {
+	if kind.Has(Edits) && f.FreeEdits {
 		return new(big.Int)
 	}
 	return f.Amount
@@ -267,19 +226,6 @@ func (f *Facts) queueHolding(b *node.Batch, wallet common.Address, asset *manife
 		node.PublicBalance(b, asset, wallet).Into(&holding.Balance.Public)
 	}
 	return holding
-}
-
-// NeedsSetup queues whether a private token encrypts the wallet's balance for another address.
-func NeedsSetup(b *node.Batch, wallet common.Address, asset *manifest.Asset) node.Result[bool] {
-	read := readEncryptedFor(b, asset, wallet)
-	return node.Derive(b, func() (bool, error) {
-		encryptedFor, err := read.Get()
-		return isForeign(encryptedFor, wallet), err
-	})
-}
-
-func isForeign(encryptedFor, wallet common.Address) bool {
-	return encryptedFor != (common.Address{}) && encryptedFor != wallet
 }
 
 func readEncryptedFor(b *node.Batch, asset *manifest.Asset, account common.Address) node.Result[common.Address] {

@@ -1,6 +1,8 @@
 package action
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"math/big"
 	"slices"
@@ -9,9 +11,66 @@ import (
 
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/secret"
 )
+
+// Fill pays into another's order.
+var Fill = describe("fill", descriptor{
+	traits: Planned | Takes, permission: "fill orders", rank: 3,
+	onOrder: true, withParent: true, slots: fillSlots,
+	read: readFill, pin: pinFill, recipe: (*recipe).fill, covers: coversFill, settle: settlement.fill,
+})
+
+// NewFill returns the intent to pay into a visible order for no less than it quotes.
+func NewFill(wallet common.Address, quote order.Quote, payment *big.Int) Intent {
+	return Intent{
+		Kind: Fill, Wallet: wallet, Order: quote.Order, Side: quote.Side,
+		Amounts: map[string]*big.Int{InputAmount: payment}, MinOutput: quote.Output(payment),
+	}
+}
+
+func fillSlots(in Intent) []Slot {
+	pay, direct := in.Order.Quote(in.Side).Pay, in.Order.Direct != nil
+	return []Slot{{
+		Name: InputAmount, Label: "Amount to pay", Asset: pay, spent: true,
+		Confidential: pay.IsPrivate() && (in.Order.Hidden() || direct), Fixed: direct || isLegacyCounter(in.Order),
+	}}
+}
+
+func readFill(b *node.Batch, in Intent, f *Facts) {
+	seen, facts := in.Order, f.Orders[in.Order.ID]
+	if !seen.Parent.IsZero() {
+		facts.Parent = &OrderFacts{}
+		order.Read(b, seen.Parent).Into(&facts.Parent.Order)
+		facts.Parent.queueDeposit(b, in.Wallet, seen.Parent, seen.Parent.Escrow == manifest.PrivateEscrow)
+	}
+	if p := seen.Policy; p != nil && (p.OneFillPerWallet || p.MaxRequestAmountPerWallet.Sign() > 0) {
+		paid := order.FilledBy(b, seen.ID, in.Wallet)
+		b.After(func() error {
+			total, err := paid.Get()
+			facts.PaidBefore = total.RequestAmountPaid
+			return err
+		})
+	}
+	if hasSealedTerms(seen) {
+		ReadSealed(b, in.Wallet, seen.ID).Into(&facts.Sealed)
+	}
+}
+
+func pinFill(in *Intent, facts *Facts) {
+	// An extension emits no event, so a cached book can hold an older expiry.
+	if known := facts.Orders[in.Order.ID]; known != nil {
+		in.Order = new(*in.Order)
+		in.Order.ExpiresAt = known.Order.ExpiresAt
+	}
+	// A confidential payment is left alone, since the output would give it away.
+	quote, payment := in.Order.Quote(in.Side), in.Amounts[InputAmount]
+	if in.MinOutput == nil && takesMinimum(quote) && quote.Priced() && isPositive(payment) && !in.Slots()[0].Confidential {
+		in.MinOutput = quote.Output(payment)
+	}
+}
 
 const minOutputField = "minOutputAmount"
 
@@ -28,7 +87,9 @@ func (r *recipe) fill() error {
 		return err
 	}
 	quote := r.live.Quote(r.Side)
-	r.effects.Title, r.effects.Verb = fmt.Sprintf("Sell %s for %s", quote.Pay, quote.Get), "Swap"
+	r.name("Swap", "", "Sell %s for %s", quote.Pay, quote.Get)
+	r.mayClip = r.live.Hidden()
+	r.theyDecide = r.mayClip || r.live.Direct != nil || isLegacyCounter(r.live)
 	r.effects.Counterparty = r.live.Maker
 	switch {
 	case r.MinOutput != nil && !takesMinimum(quote) && r.live.Recurring != nil:
@@ -159,7 +220,7 @@ func (r *recipe) closeParent() bool {
 		return false
 	}
 	parent := r.known.Parent.Order
-	r.effects.Verb = "Accept counter"
+	r.button("Accept", "counter")
 	whose := "the counterparty's"
 	if parent.Maker == r.Wallet {
 		whose = "this wallet's"
@@ -207,7 +268,7 @@ func (r *recipe) fillDirect() error {
 		return fault.New(fault.Unsupported, "the order offers nothing").At("order")
 	}
 	r.exchange(pay, terms.Offer)
-	r.effects.Verb = "Accept order"
+	r.button("Accept", "order")
 	if r.effects.Unenforced = terms.Offer.Unverified; r.effects.Unenforced {
 		r.warn(fmt.Sprintf("Only the maker vouches for the %s amount: the chain does not show the deposit.", terms.Offer.Asset))
 	}
@@ -317,4 +378,57 @@ func (r *recipe) fillRecurring(quote order.Quote) error {
 	}
 	plain, _ := slotsOf(pay)
 	return r.call("fillPrivate"+side, privateGas, o.ID.Number(), plain, alwaysEncrypted(pay), minimum, common.Hash{})
+}
+
+func coversFill(part Part, live *order.Order) error {
+	quote, payment := live.Quote(part.Intent.Side), part.Effects.Spends[0].Amount
+	if quote.Priced() && (quote.Admits(InputAmount, payment, new(big.Int)) != nil || quote.Output(payment).Cmp(part.Effects.Receives[0].Amount) < 0) {
+		return stale("what is left of the order no longer covers this fill")
+	}
+	return nil
+}
+
+func (s settlement) fill(outcome *Outcome) error {
+	if s.Order == nil || len(s.Effects.Spends) != 1 || len(s.Effects.Receives) != 1 {
+		return errors.New("the part is not a fill")
+	}
+	pay, least := s.Effects.Spends[0], s.Effects.Receives[0]
+	paid, got := pay, least
+	// What cannot be read stays nil, and is then a shortfall unless something else shows it.
+	fills, _ := order.NewTrail(s.Intent.Wallet, s.logs, s.Order).Fills(s.key)
+	var fill order.Fill
+	if len(fills) > 0 {
+		fill = fills[0]
+	}
+	paid.Amount, got.Amount = fill.Paid.Amount, fill.Received.Amount
+	switch {
+	case s.Order.Hidden() && len(fills) == 0:
+		paid.Amount, got.Amount = new(big.Int), new(big.Int)
+	case s.Order.Recurring != nil:
+		if len(fills) > 0 && !fill.Paid.Asset.Is(pay.Asset) {
+			// The side that we called decides, whatever number the event gives it.
+			paid.Amount, got.Amount = got.Amount, paid.Amount
+		}
+	case s.Order.Hidden():
+		// The public event may state what was offered, and not what the order took.
+		if !fill.Receipted {
+			paid.Amount = nil
+		}
+	case s.Order.Direct != nil:
+		paid.Amount, got.Amount = pay.Amount, s.arrived(got.Asset)
+		// A native payout leaves no log. The escrow pays what was deposited, which the chain showed.
+		if got.Amount == nil && !least.Unverified {
+			got.Amount = least.Amount
+		}
+		got.Confidential = got.Asset.IsPrivate()
+	default:
+		// The last fill of an order need not report its amounts.
+		paid.Amount = cmp.Or(paid.Amount, pay.Amount)
+		got.Amount = cmp.Or(got.Amount, s.arrived(got.Asset), s.Order.Quote("").Output(pay.Amount))
+	}
+	got.Unverified = false
+	got.Confidential = got.Confidential || s.Order.Hidden() && got.Asset.IsPrivate()
+	outcome.Paid, outcome.Received = []Leg{paid}, []Leg{got}
+	outcome.Shortfall = shortfall(pay.Amount, least.Amount, paid.Amount, got.Amount, s.Order.Hidden())
+	return nil
 }

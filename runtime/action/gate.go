@@ -94,7 +94,11 @@ func inspectApproval(to common.Address, value *big.Int, data []byte, key coti.Ke
 		want = new(big.Int)
 	}
 	call, err := contract.Token(asset).DecodeCall(data)
-	if method := map[bool]string{false: "approve", true: "approve0"}[asset.IsPrivate()]; err != nil || call.Method != method {
+	method := "approve"
+	if asset.IsPrivate() {
+		method = "approve0"
+	}
+	if err != nil || call.Method != method {
 		return "function"
 	}
 	approved, _ := contract.Argument[*big.Int](call, "value")

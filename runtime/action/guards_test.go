@@ -49,7 +49,7 @@ func TestForgedIntentsAreRefused(t *testing.T) {
 		"no fee pin":          {create, func(in *action.Intent) { in.MaxFee = nil }, fault.FeeChanged},
 		"another fee taker":   {create, func(in *action.Intent) { in.FeeRecipient = maker.wallet }, fault.FeeChanged},
 		"a silent recipient":  {create, func(in *action.Intent) { in.Recipient = maker.wallet }, fault.InvalidInput},
-		"an empty policy":     {create, func(in *action.Intent) { in.Policy = &order.FillPolicy{} }, fault.InvalidInput},
+		"an empty policy":     {create, func(in *action.Intent) { in.FillRules = &order.FillPolicy{} }, fault.InvalidInput},
 		"an endless expiry":   {create, func(in *action.Intent) { in.ExpiresAt = 1 << 63 }, fault.InvalidInput},
 		"more than it has":    {create, func(in *action.Intent) { in.Amounts[action.OfferAmount] = units("USDC.e", "100001") }, fault.InvalidInput},
 		"p.PENGO":             {create, func(in *action.Intent) { in.Offer = asset("p.PENGO") }, fault.Unsupported},

@@ -21,39 +21,14 @@ func Pin(intents []Intent, facts *Facts) []Intent {
 		if in.checkShape() != nil {
 			continue
 		}
-		if in.MaxFee == nil {
-			in.pinFee(facts)
+		if fee := facts.Fees[in.target()]; in.MaxFee == nil && in.opens() && fee != nil {
+			in.MaxFee, in.FeeRecipient = fee.of(in.Kind), fee.Recipient
 		}
-		// An extension emits no event, so a cached book can hold an older expiry.
-		if known := facts.Orders[in.OrderID()]; in.Kind == Fill && known != nil {
-			seen := *in.Order
-			seen.ExpiresAt = known.Order.ExpiresAt
-			in.Order = &seen
-		}
-		if in.Kind == Fill && in.MinOutput == nil {
-			in.pinOutput()
+		if pin := kinds[in.Kind].pin; pin != nil {
+			pin(in, facts)
 		}
 	}
 	return pinned
-}
-
-func (in *Intent) pinFee(facts *Facts) {
-	if fee := facts.Fees[in.target()]; in.opens() && fee != nil {
-		in.MaxFee, in.FeeRecipient = fee.of(in.Kind), fee.Recipient
-	}
-	if c, known := in.conversion(); known && in.Kind == PrivacyBridge {
-		if status := facts.Bridges[conversionKey(c)]; status != nil && status.Quote != nil {
-			in.MaxFee, in.FeeRecipient = feeCeiling(c, status.Quote.Fee), status.FeeRecipient
-		}
-	}
-}
-
-// pinOutput leaves a confidential payment alone, since the output would give it away.
-func (in *Intent) pinOutput() {
-	quote, payment := in.Order.Quote(in.Side), in.Amounts[InputAmount]
-	if takesMinimum(quote) && quote.Priced() && isPositive(payment) && !in.Slots()[0].Confidential {
-		in.MinOutput = quote.Output(payment)
-	}
 }
 
 // StillNeeded returns a batch that only leaves the wallet's orders without the parts that
@@ -90,7 +65,7 @@ func (o Overtaken) Error() string {
 
 // overtaken reports a change of status that matters. A cancel applies to open and paused orders alike.
 func (in Intent) overtaken(live *order.Order) bool {
-	cancellable := in.Kind == OrderUpdate && in.Update == Cancel && live.HoldsFunds()
+	cancellable := in.WindsDown() && in.Update == Cancel && live.HoldsFunds()
 	return live.Status != in.Order.Status && !cancellable
 }
 
@@ -108,7 +83,7 @@ func (in Intent) checkDrift(live *order.Order) error {
 		return stale("the order's terms have changed since the plan was made")
 	}
 	// A replacement or a legacy counter is sized by the remainder, so there it counts too.
-	sized := in.Kind == Edit || in.Kind == Fill && isLegacyCounter(live)
+	sized := in.Kind.Has(Edits) || in.Kind.Has(Takes) && isLegacyCounter(live)
 	if sized && !sameJSON([]*big.Int{seen.RemainingOffer, seen.RemainingRequest}, []*big.Int{live.RemainingOffer, live.RemainingRequest}) {
 		return stale("the order has been partly filled since the plan was made")
 	}

@@ -6,6 +6,9 @@
 // to preview; the signer does both again and takes nothing from the planner but the
 // intents, so a recipe must be safe with a forged one. Before each signature the signer
 // calls Recheck and Gate, and after the last receipt Settle.
+//
+// Each kind of action is one file, which starts with its descriptor. Only the gate keeps a
+// list of its own.
 package action
 
 import (
@@ -18,31 +21,6 @@ import (
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/secret"
 )
-
-// Kind is what an intent asks for.
-type Kind string
-
-// The kinds that an agent can plan.
-const (
-	CreateTrade     Kind = "create_trade"
-	CreateRecurring Kind = "create_recurring"
-	Fill            Kind = "fill"
-	Counter         Kind = "counter"
-	Edit            Kind = "edit"
-	OrderUpdate     Kind = "order_update"
-	PrivacyBridge   Kind = "privacy_bridge"
-)
-
-// The kinds that only the signer starts. It refuses them in a plan.
-const (
-	Onboard        Kind = "privacy_onboarding"
-	TokenSetup     Kind = "private_token_setup"
-	SendMessage    Kind = "send_order_message"
-	ClearAllowance Kind = "clear_allowance"
-)
-
-// Plannable lists the kinds that an agent can plan.
-var Plannable = []Kind{CreateTrade, CreateRecurring, Fill, Counter, Edit, OrderUpdate, PrivacyBridge}
 
 // Part is one intent with what its recipe made of it. A plan is a list of parts;
 // all but a batch have one. A part survives a round trip through JSON, and may hold

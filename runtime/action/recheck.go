@@ -7,13 +7,11 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"chainwhisper/runtime/attest"
-	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
-	"chainwhisper/runtime/portal"
 )
 
 // Recheck queues what must still hold just before a step is signed; ran says which parts the
@@ -34,11 +32,11 @@ func Recheck(b *node.Batch, m *manifest.Manifest, parts []Part, at Position, ran
 	if in.opens() {
 		checks = append(checks, recheckFee(b, part))
 	}
-	if in.Kind == PrivacyBridge {
+	if requote := kinds[in.Kind].requote; requote != nil {
 		checks = append(checks, requote(b, part, &fresh))
 	}
 	for _, a := range part.Allowances() {
-		if fresh.Role == Call && in.Kind != ClearAllowance {
+		if fresh.Role == Call && !kinds[in.Kind].clears {
 			unspent := slices.DeleteFunc(sharers(parts, at.Part, a), ran)
 			checks = append(checks, recheckAllowance(b, in.Wallet, a, spendOf(parts, unspent, a.Asset), key))
 		}
@@ -60,17 +58,10 @@ func recheckOrder(b *node.Batch, part Part) func() error {
 		if err != nil {
 			return err
 		}
-		if err := in.checkDrift(live); err != nil || in.Kind != Fill {
+		if err := in.checkDrift(live); err != nil || kinds[in.Kind].covers == nil {
 			return err
 		}
-		quote, payment := live.Quote(in.Side), part.Effects.Spends[0].Amount
-		if !quote.Priced() {
-			return nil
-		}
-		if quote.Admits(InputAmount, payment, new(big.Int)) != nil || quote.Output(payment).Cmp(part.Effects.Receives[0].Amount) < 0 {
-			return stale("what is left of the order no longer covers this fill")
-		}
-		return nil
+		return kinds[in.Kind].covers(part, live)
 	}
 }
 
@@ -86,28 +77,6 @@ func recheckFee(b *node.Batch, part Part) func() error {
 			return feeChanged("the fee's recipient")
 		}
 		return nil
-	}
-}
-
-// requote checks the bridge before every step, and rewrites the step if it is the Call.
-func requote(b *node.Batch, part Part, step *Step) func() error {
-	c, _ := part.Intent.conversion()
-	status := portal.Read(b, c)
-	return func() (err error) {
-		switch problems := status.Problems(c); {
-		case len(problems) > 0:
-			return fault.New(fault.StaleState, "%s", problems[0]).Then(prepareAgain)
-		case status.Quote.Fee.Cmp(part.Effects.Fee) > 0:
-			return feeChanged("the Portal's fee")
-		case status.Quote.Fee.Sign() > 0 && status.FeeRecipient != part.Effects.FeeRecipient:
-			return feeChanged("the fee's recipient")
-		case step.Role != Call:
-			return nil
-		}
-		method, args, value := c.Call(*status.Quote)
-		step.Value = value
-		step.Data, err = contract.Of(c.Bridge.Key).Pack(method, args...)
-		return err
 	}
 }
 

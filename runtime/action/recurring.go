@@ -1,16 +1,33 @@
 package action
 
 import (
-	"fmt"
 	"math/big"
-	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/secret"
 )
+
+// CreateRecurring opens an order that trades both ways until it is paused or cancelled.
+var CreateRecurring = describe("create_recurring", descriptor{
+	traits: Planned | Makes | Recurs, permission: "make recurring orders", rank: 2,
+	complete: namesPair, pair: namedPair, pairFields: [2]string{"baseAsset", "quoteAsset"}, opens: always,
+	target: func(Intent) manifest.Key { return manifest.RecurringEscrow },
+	slots: func(in Intent) []Slot {
+		return []Slot{
+			inventorySlot(BaseInventory, "Inventory to sell", in.Offer, in.Hidden, true),
+			inventorySlot(QuoteInventory, "Inventory to buy with", in.Request, in.Hidden, true),
+		}
+	},
+	recipe: (*recipe).createRecurring,
+})
+
+func inventorySlot(name, label string, asset *manifest.Asset, hidden, spent bool) Slot {
+	return Slot{Name: name, Label: label, Asset: asset, Confidential: hidden && asset.IsPrivate(), Optional: true, spent: spent}
+}
 
 func (r *recipe) createRecurring() error {
 	base, quote := r.legs[BaseInventory], r.legs[QuoteInventory]
@@ -23,7 +40,7 @@ func (r *recipe) createRecurring() error {
 		return fault.Invalid("liquidity", "at least one side must be funded")
 	}
 	e := &r.effects
-	e.Title, e.Verb = fmt.Sprintf("Quote %s against %s", r.Offer, r.Request), "Create order"
+	r.name("Create", "order", "Quote %s against %s", r.Offer, r.Request)
 	e.OrderType, e.Recurring, e.PublicOrder = order.TypeOf(true, order.Public, r.Hidden), true, true
 	if err := r.usePrices(*r.Buy, *r.Sell, base, quote); err != nil {
 		return err
@@ -99,86 +116,4 @@ func (r *recipe) quoteBothSides(buy, sell order.Terms, base, quote Leg) {
 		r.warn("The order buys above the price at which it sells, so anyone can drain it.")
 	}
 	r.term("Recurring", "Standing liquidity, not a schedule: it trades both ways until paused or cancelled")
-}
-
-func (r *recipe) editRecurring() error {
-	o := r.live
-	if !o.HoldsFunds() {
-		return r.outdated(fault.Invalid("order", "the order is %s", o.Status))
-	}
-	inventory := r.deposit(r.known)
-	var plainAdded, hiddenAdded, plainRemoved, hiddenRemoved []any
-	slots := r.Slots()
-	for i := range inventory {
-		add, remove := slots[i], slots[i+2]
-		after, err := r.adjust(inventory[i], add, remove)
-		if err != nil {
-			return err
-		}
-		inventory[i] = after
-		if r.uses(remove) {
-			r.effects.Returns = append(r.effects.Returns, r.legs[remove.Name])
-		}
-		plain, hidden := slotsOf(r.legs[add.Name])
-		plainAdded, hiddenAdded = append(plainAdded, plain), append(hiddenAdded, hidden)
-		plain, hidden = slotsOf(r.legs[remove.Name])
-		plainRemoved, hiddenRemoved = append(plainRemoved, plain), append(hiddenRemoved, hidden)
-	}
-	buy, sell := o.Recurring.Buy, o.Recurring.Sell
-	if r.Buy != nil {
-		buy = *r.Buy
-	}
-	if r.Sell != nil {
-		sell = *r.Sell
-	}
-	e := &r.effects
-	e.Title, e.Verb, e.Counterparty = fmt.Sprintf("Edit the %s/%s recurring order", o.Offer, o.Request), "Edit order", o.Taker
-	e.Exit = r.Buy == nil && r.Sell == nil && len(e.Spends) == 0
-	if e.Exit && len(e.Returns) == 0 {
-		return fault.Invalid("changes", "the edit changes nothing")
-	}
-	if !e.Exit {
-		if err := r.usePrices(buy, sell, inventory[0], inventory[1]); err != nil {
-			return err
-		}
-		r.term("Prices before", describeSides(o))
-	}
-	r.discloseRecurring(o.Hidden(), inventory[0], inventory[1])
-	gas := gasFor(recurringGas, slices.Concat(e.Spends, e.Returns)...)
-	if o.Hidden() {
-		gas = privateGas
-	}
-	return r.call("editOrder", gas, slices.Concat([]any{o.ID.Number(), buy, sell}, plainAdded, hiddenAdded, plainRemoved, hiddenRemoved)...)
-}
-
-// adjust returns one side's inventory after an edit.
-func (r *recipe) adjust(held Leg, add, remove Slot) (Leg, error) {
-	added, removed, field := r.legs[add.Name].Amount, r.legs[remove.Name].Amount, r.Field(remove.Name)
-	if isPositive(added) && isPositive(removed) {
-		return Leg{}, fault.New(fault.Unsupported, "one edit cannot both add and remove %s", held.Asset).At(field).Then("Give only the difference.")
-	}
-	if held.Amount == nil || added == nil || removed == nil {
-		held.Amount = nil
-		return held, nil
-	}
-	if removed.Cmp(held.Amount) > 0 {
-		if held.Confidential {
-			r.purse.fallShort(fault.New(fault.PrivateInputUnavailable, "%s is more than the order holds", field).At(field))
-			return held, nil
-		}
-		return Leg{}, r.outdated(fault.Invalid(field, "%s is more than the %s that the order holds", field, held.Asset.Exact(held.Amount)))
-	}
-	held.Amount = new(big.Int).Add(held.Amount, added)
-	held.Amount.Sub(held.Amount, removed)
-	return held, nil
-}
-
-func describeSides(o *order.Order) string {
-	price := func(t order.Terms) string {
-		if !isPositive(t.BaseAmount) {
-			return "no price"
-		}
-		return t.Rate(o.Offer, o.Request).Glance()
-	}
-	return fmt.Sprintf("Buy at %s, sell at %s %s per %s", price(o.Recurring.Buy), price(o.Recurring.Sell), o.Request, o.Offer)
 }

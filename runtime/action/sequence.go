@@ -41,7 +41,7 @@ func follows(part Part, step Step, earlier Part, other Step) bool {
 		return sets(step)
 	case other.Role != Call:
 		return sets(other)
-	case earlier.Effects.Exit || earlier.Effects.Closes && part.Effects.Kind != Edit:
+	case earlier.Effects.Exit || earlier.Effects.Closes && !part.Effects.Kind.Has(Edits):
 		// What replaces an order must not go out if that order turns out to have been filled.
 		return true
 	}

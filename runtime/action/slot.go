@@ -37,44 +37,8 @@ type Slot struct {
 
 // Slots lists the amounts that the intent takes.
 func (in Intent) Slots() []Slot {
-	if in.checkShape() != nil {
-		return nil
-	}
-	pair, escrow := in.pair(), in.target()
-	hidden := in.Kind == CreateRecurring && in.Hidden || in.Order != nil && in.Order.Hidden()
-	inventory := func(name, label string, asset *manifest.Asset, spent bool) Slot {
-		return Slot{Name: name, Label: label, Asset: asset, Confidential: hidden && asset.IsPrivate(), Optional: true, spent: spent}
-	}
-	switch {
-	case in.Kind == PrivacyBridge:
-		return []Slot{{Name: BridgeAmount, Label: "Amount to convert", Asset: pair[0], spent: true}}
-	case in.Kind == Fill:
-		pay := in.Order.Quote(in.Side).Pay
-		direct := escrow == manifest.DirectEscrow
-		return []Slot{{
-			Name: InputAmount, Label: "Amount to pay", Asset: pay, spent: true,
-			Confidential: pay.IsPrivate() && (hidden || direct), Fixed: direct || isLegacyCounter(in.Order),
-		}}
-	case in.Kind == CreateRecurring:
-		return []Slot{
-			inventory(BaseInventory, "Inventory to sell", pair[0], true),
-			inventory(QuoteInventory, "Inventory to buy with", pair[1], true),
-		}
-	case in.Kind == Edit && escrow == manifest.RecurringEscrow:
-		return []Slot{
-			inventory(AddBase, "Add to the sell side", pair[0], true),
-			inventory(AddQuote, "Add to the buy side", pair[1], true),
-			inventory(RemoveBase, "Remove from the sell side", pair[0], false),
-			inventory(RemoveQuote, "Remove from the buy side", pair[1], false),
-		}
-	case in.Kind == CreateTrade || in.Kind == Counter || in.Kind == Edit:
-		confidential := func(asset *manifest.Asset) bool {
-			return escrow == manifest.PrivateEscrow || escrow == manifest.DirectEscrow && asset.IsPrivate()
-		}
-		return []Slot{
-			{Name: OfferAmount, Label: "Amount to offer", Asset: pair[0], Confidential: confidential(pair[0]), spent: true},
-			{Name: RequestAmount, Label: "Amount to ask for all of it", Asset: pair[1], Confidential: confidential(pair[1])},
-		}
+	if slots := kinds[in.Kind].slots; slots != nil && in.checkShape() == nil {
+		return slots(in)
 	}
 	return nil
 }
@@ -95,7 +59,7 @@ func (in Intent) Prompts() []Prompt {
 
 // Field returns the tool argument in which an amount or a term of this name is given.
 func (in Intent) Field(name string) string {
-	if in.Kind == Edit {
+	if in.Kind.Has(Edits) {
 		return "changes." + name
 	}
 	return name

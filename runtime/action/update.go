@@ -1,7 +1,6 @@
 package action
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -10,6 +9,15 @@ import (
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
 )
+
+// OrderUpdate is a lifecycle call on an order.
+var OrderUpdate = describe("order_update", descriptor{
+	traits: Planned | Manages, permission: "manage the wallet's orders (cancel, pause, resume, extend)", rank: 6,
+	onOrder: true, read: readOwnDeposit, recipe: (*recipe).update,
+	expires: func(in Intent, unix uint64) bool {
+		return in.Update == ExtendExpiry && in.Order != nil && in.Order.ExpiresAt < unix
+	},
+})
 
 // Update is a lifecycle call.
 type Update string
@@ -26,6 +34,28 @@ const (
 	Refresh         Update = "refresh"
 	ExtendExpiry    Update = "extend_expiry"
 )
+
+// NewUpdate returns the intent of a lifecycle call. Close becomes Decline for the order's
+// recipient, and Cancel for anyone else.
+func NewUpdate(wallet common.Address, o *order.Order, update Update) Intent {
+	if update == Close {
+		update = Cancel
+		if o.Taker == wallet && o.Recurring == nil {
+			update = Decline
+		}
+	}
+	return Intent{Kind: OrderUpdate, Wallet: wallet, Order: o, Update: update}
+}
+
+// WindsDown reports an update after which the order can trade no more than before.
+func (in Intent) WindsDown() bool {
+	return in.Kind.Has(Manages) && in.Update != Resume && in.Update != ExtendExpiry
+}
+
+// Leaves reports an update by which the wallet takes its own order off the market, or its funds out of it.
+func (in Intent) Leaves() bool {
+	return in.WindsDown() && in.Update != Refresh && in.Order != nil && in.Order.Maker == in.Wallet
+}
 
 // lifecycle is one update on the escrows that have it.
 type lifecycle struct {
@@ -65,7 +95,7 @@ func (r *recipe) update() error {
 	}
 	own, deposit := o.Maker == r.Wallet, r.deposit(r.known)
 	e := &r.effects
-	e.Title, e.Verb = fmt.Sprintf("%s the %s/%s order", l.verb, o.Offer, o.Request), l.verb+" order"
+	r.name(l.verb, "order", "%s the %s/%s order", l.verb, o.Offer, o.Request)
 	e.Counterparty, e.Exit = o.Taker, own && (l.refunds || l.update == Pause)
 	gas := uint64(plainGas)
 	if l.refunds {

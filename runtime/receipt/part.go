@@ -72,7 +72,7 @@ func (o *Operation) Total() {
 
 // hidesPayment reports a confidential payment at a public price, which the least output would give away.
 func hidesPayment(in action.Intent) bool {
-	return in.Kind == action.Fill && slices.ContainsFunc(in.Slots(), func(s action.Slot) bool { return s.Confidential }) && in.Order.Hidden()
+	return in.Kind.Has(action.Takes) && slices.ContainsFunc(in.Slots(), func(s action.Slot) bool { return s.Confidential }) && in.Order.Hidden()
 }
 
 func effectsOf(part action.Part) *Effects {

@@ -51,7 +51,7 @@ func swapOf(s Sealer, usdc *manifest.Asset) Entry {
 	o := &order.Order{
 		ID: order.NewID(manifest.StandardEscrow, big.NewInt(7)), Maker: common.Address{9}, Status: order.Open, Public: true,
 		Offer: native, Request: usdc, OfferAmount: offer, RequestAmount: request, RemainingOffer: offer, RemainingRequest: request,
-		Policy: new(action.DefaultPolicy()), CreatedAt: 1_790_000_000,
+		Policy: new(action.DefaultFillRules()), CreatedAt: 1_790_000_000,
 	}
 	facts := &action.Facts{
 		Head: node.Head{Number: 90, Hash: common.Hash{1}, Time: noon}, Orders: map[order.ID]*action.OrderFacts{o.ID: {Order: o}},

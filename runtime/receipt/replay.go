@@ -170,7 +170,7 @@ func (v *verifier) steps(path string, recorded []Step, rebuilt action.Part) erro
 // requoted reports a Portal call that took the oracle's newer timestamps and fee just before it
 // was signed, and that still sends no more than the effects allow.
 func requoted(step, expected Step, e action.Effects) bool {
-	if e.Kind != action.PrivacyBridge || expected.Role != action.Call || step.DataHash == expected.DataHash {
+	if !e.Kind.Has(action.Converts) || expected.Role != action.Call || step.DataHash == expected.DataHash {
 		return false
 	}
 	most := e.Fee

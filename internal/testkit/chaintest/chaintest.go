@@ -181,7 +181,7 @@ func Until(unix int64) Option { return func(in *action.Intent) { in.ExpiresAt = 
 func With(policy order.FillPolicy) Option {
 	policy.MinRequestAmount = cmp.Or(policy.MinRequestAmount, new(big.Int))
 	policy.MaxRequestAmountPerWallet = cmp.Or(policy.MaxRequestAmountPerWallet, new(big.Int))
-	return func(in *action.Intent) { in.Policy = &policy }
+	return func(in *action.Intent) { in.FillRules = &policy }
 }
 
 func (tr Trader) do(in action.Intent, options []Option) order.ID {
