@@ -77,7 +77,7 @@ soak:
 
 # WORDS="clock nonce" tries only the guards with one of those words in their name.
 mutate:
-	go run ./e2e/mutate $(WORDS)
+	go test ./e2e/mutate -count 1 -timeout 60m -v -run TestEachRemovedGuardIsNoticed -words "$(WORDS)"
 
 gallery:
 	@$(NEED) gui

@@ -1,83 +1,54 @@
-// Mutate removes each safety guard of mutants.toml in turn, and requires that a test then fails for that reason.
+// Package mutate removes each safety guard of mutants.toml in turn, and requires that a test then fails for that reason.
 //
-//	go run ./e2e/mutate [WORD...]
+//	make mutate [WORDS="clock nonce"]
 //
 // With words, it tries only the guards whose name holds one of them. Everything is compiled once, with
 // all the mutants in it, and a variable of the environment turns one on. The changes go through Go's
 // -overlay flag, so no file of the checkout is touched.
-package main
+package mutate
 
 import (
-	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
-
-	"golang.org/x/sync/errgroup"
+	"testing"
 
 	"chainwhisper/internal/testkit"
+	"chainwhisper/internal/testkit/check"
 )
 
-func main() {
-	if err := run(os.Args[1:]); err != nil {
-		fmt.Fprintln(os.Stderr, "mutate:", err)
-		os.Exit(1)
+var words = flag.String("words", "digits", `try the guards with one of these words in their name, or with "" all`)
+
+func TestEachRemovedGuardIsNoticed(t *testing.T) {
+	mutants, wanted := check.Must(table()), strings.Fields(*words)
+	mutants = slices.DeleteFunc(mutants, func(m mutant) bool {
+		return len(wanted) > 0 && !slices.ContainsFunc(wanted, func(word string) bool { return strings.Contains(m.Name, word) })
+	})
+	if len(mutants) == 0 {
+		t.Fatalf("no guard's name holds one of %q", wanted)
+	}
+	l := lab{check.Must(testkit.Root()), t.TempDir()}
+	testkit.Check(t, l.compile(mutants))
+	var caught atomic.Int32
+	t.Cleanup(func() { t.Logf("%d of %d removed guards were caught", caught.Load(), len(mutants)) })
+	for _, m := range mutants {
+		t.Run(fmt.Sprint(m.Promise, " ", m.Name), func(t *testing.T) {
+			t.Parallel()
+			failure, err := l.try(m)
+			testkit.Check(t, err)
+			caught.Add(1)
+			t.Logf("%.200s", failure)
+		})
 	}
 }
 
 // lab is the checkout, and a folder for what is made from it.
 type lab struct{ root, scratch string }
-
-func run(words []string) (err error) {
-	mutants, err := table()
-	if err != nil {
-		return err
-	}
-	mutants = slices.DeleteFunc(mutants, func(m mutant) bool {
-		return len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool { return strings.Contains(m.Name, word) })
-	})
-	if len(mutants) == 0 {
-		return fmt.Errorf("no guard's name holds one of %q", words)
-	}
-	var l lab
-	if l.root, err = testkit.Root(); err != nil {
-		return err
-	}
-	if l.scratch, err = os.MkdirTemp("", "mutate"); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(l.scratch)) }()
-	if err := l.compile(mutants); err != nil {
-		return err
-	}
-	var caught atomic.Int32
-	var tries errgroup.Group
-	tries.SetLimit(runtime.NumCPU())
-	for _, m := range mutants {
-		tries.Go(func() error {
-			began := time.Now()
-			failure, err := l.try(m)
-			if err != nil {
-				fmt.Printf("MISSED %2d %s: %v\n", m.Promise, m.Name, err)
-				return err
-			}
-			caught.Add(1)
-			fmt.Printf("caught %2d %s (%.0f s)\n          %.200s\n", m.Promise, m.Name, time.Since(began).Seconds(), failure)
-			return nil
-		})
-	}
-	if tries.Wait() != nil {
-		return fmt.Errorf("%d of %d removed guards were caught", caught.Load(), len(mutants))
-	}
-	fmt.Printf("All %d removed guards were caught.\n", len(mutants))
-	return nil
-}
 
 func (l lab) overlay() string { return filepath.Join(l.scratch, "overlay.json") }
 
