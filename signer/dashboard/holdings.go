@@ -60,10 +60,7 @@ func (d *Dashboard) readHoldings(ctx context.Context) (r reading, err error) {
 		balance.USD = dollars(prices, action.Leg{Asset: balance.Asset, Amount: balance.Amount})
 		r.balances = append(r.balances, balance)
 	}
-	deposits, err := d.readDeposits(ctx, holdings, key)
-	for _, o := range holdings.Orders {
-		r.orders = append(r.orders, describeOrder(o, deposits[o.ID], holdings.Head.Now(d.Now())))
-	}
+	r.orders, err = d.describeOrders(ctx, holdings, key)
 	return r, err
 }
 

@@ -21,19 +21,18 @@ import (
 // one-off order the second is what it asks. An amount is nil where it cannot be read.
 type deposit struct{ offer, request *big.Int }
 
-// readDeposits opens what the chain hides of the wallet's own orders. One that does not open is left unknown.
-func (d *Dashboard) readDeposits(ctx context.Context, held *ledger.Holdings, key coti.Key) (map[order.ID]deposit, error) {
-	deposits := map[order.ID]deposit{}
-	err := d.Node.ReadAt(ctx, held.Head, func(b *node.Batch) {
-		for _, o := range held.Orders {
+// describeOrders opens what the chain hides of the wallet's own orders. An amount that does not open is left out.
+func (d *Dashboard) describeOrders(ctx context.Context, holdings *ledger.Holdings, key coti.Key) (shown []owner.OpenOrder, err error) {
+	err = d.Node.ReadAt(ctx, holdings.Head, func(b *node.Batch) {
+		for _, o := range holdings.Orders {
 			open := d.queueDeposit(b, o, key)
 			b.After(func() error {
-				deposits[o.ID] = open()
+				shown = append(shown, describeOrder(o, open(), holdings.Head.Now(d.Now())))
 				return nil
 			})
 		}
 	})
-	return deposits, err
+	return shown, err
 }
 
 func (d *Dashboard) queueDeposit(b *node.Batch, o *order.Order, key coti.Key) func() deposit {
@@ -66,17 +65,17 @@ func ifRead[T any](result node.Result[T]) (none T) {
 	return none
 }
 
-func describeOrder(o *order.Order, held deposit, now time.Time) owner.OpenOrder {
+func describeOrder(o *order.Order, funds deposit, now time.Time) owner.OpenOrder {
 	shown := owner.OpenOrder{ID: o.ID, Status: o.StatusAt(now)}
 	details := []string{orderKind(o)}
 	if r := o.Recurring; r != nil {
-		shown.Summary = fmt.Sprintf("Quote with %s and %s", glance(o.Offer, held.offer), glance(o.Request, held.request))
+		shown.Summary = fmt.Sprintf("Quote with %s and %s", glance(o.Offer, funds.offer), glance(o.Request, funds.request))
 		buy, sell := rate(o, r.Buy.BaseAmount, r.Buy.QuoteAmount), rate(o, r.Sell.BaseAmount, r.Sell.QuoteAmount)
 		shown.Detail = strings.Join(append(details, fmt.Sprintf("buys at %s and sells at %s %s per %s", buy, sell, o.Request, o.Offer)), ", ")
 		return shown
 	}
-	shown.Summary = fmt.Sprintf("Sell %s for %s", glance(o.Offer, held.offer), glance(o.Request, held.request))
-	unitPrice := order.NewRate(o.Offer, cmp.Or(o.OfferAmount, held.offer), o.Request, cmp.Or(o.RequestAmount, held.request)).Usual()
+	shown.Summary = fmt.Sprintf("Sell %s for %s", glance(o.Offer, funds.offer), glance(o.Request, funds.request))
+	unitPrice := order.NewRate(o.Offer, cmp.Or(o.OfferAmount, funds.offer), o.Request, cmp.Or(o.RequestAmount, funds.request)).Usual()
 	if unitPrice.Known() {
 		details = append(details, unitPrice.Glance()+" "+unitPrice.Unit())
 	}
