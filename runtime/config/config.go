@@ -231,8 +231,8 @@ func Locate() (directory string, sure bool, err error) {
 
 // ForgetVariables removes all our variables from this process, and so from those that it starts.
 func ForgetVariables() {
-	for name := range environment().values {
-		_ = os.Unsetenv(name) // It fails only for a name that cannot be in the environment.
+	for variable := range environment().values {
+		_ = os.Unsetenv(variable) // It fails only for a name that cannot be in the environment.
 	}
 }
 
