@@ -78,8 +78,14 @@ func echo(in action.Intent) *Echo {
 		Access: in.Access, RecurringSide: in.Side, Update: in.Update,
 	}
 	offer, request := in.Offer, in.Request
-	switch in.Kind {
-	case action.CreateTrade:
+	switch {
+	case in.Order != nil:
+		offer, request = in.Order.Offer, in.Order.Request
+	case in.Route != nil:
+		e.Pair, e.Direction = in.Route.Pair, in.Route.Direction
+	case in.Kind.Has(action.Recurs):
+		e.BaseAsset, e.QuoteAsset = symbol(offer), symbol(request)
+	case in.Kind.Has(action.Creates):
 		e.OfferAsset, e.RequestAsset, e.Recipient = symbol(offer), symbol(request), new(*string)
 		if recipient := addressText(in.Recipient); recipient != "" {
 			*e.Recipient = &recipient
@@ -87,14 +93,8 @@ func echo(in action.Intent) *Echo {
 		if in.FillRules == nil && in.Access == order.Public && !in.Hidden && request != nil {
 			in.FillRules = new(action.DefaultFillRules())
 		}
-	case action.CreateRecurring:
-		e.BaseAsset, e.QuoteAsset = symbol(offer), symbol(request)
-	case action.PrivacyBridge:
-		e.Pair, e.Direction = in.Route.Pair, in.Route.Direction
-	default:
-		offer, request = in.Order.Offer, in.Order.Request
 	}
-	if terms := echoTerms(in, offer, request); in.Kind == action.Edit {
+	if terms := echoTerms(in, offer, request); in.Kind.Has(action.Edits) {
 		e.Changes = &terms
 	} else {
 		e.Terms = terms
@@ -110,7 +110,7 @@ func echo(in action.Intent) *Echo {
 	}
 	if in.AgentProvided {
 		e.PrivateAmountMode = agentProvided
-	} else if in.Kind != action.OrderUpdate && in.Kind != action.PrivacyBridge {
+	} else if in.Kind.Has(action.Trades) {
 		e.PrivateAmountMode = signerInput
 	}
 	if offer != nil && request != nil {
@@ -121,7 +121,7 @@ func echo(in action.Intent) *Echo {
 
 func echoTerms(in action.Intent, offer, request *manifest.Asset) Terms {
 	var t Terms
-	if in.ExpiresAt != 0 || in.Kind == action.CreateTrade || in.Kind == action.Counter {
+	if in.ExpiresAt != 0 || in.Kind.Has(action.Creates|action.Counters) && !in.Kind.Has(action.Recurs) {
 		t.ExpiresAt = new(timefmt.FormatUnix(in.ExpiresAt))
 	}
 	fields := map[string]*string{
@@ -154,22 +154,22 @@ func echoTerms(in action.Intent, offer, request *manifest.Asset) Terms {
 
 // classify adds the type of the order that is opened, or else of the one acted on.
 func (e *Echo) classify(in action.Intent, offer, request *manifest.Asset) {
-	access, hidden, recurring := in.Access, in.Hidden, in.Kind == action.CreateRecurring
+	access, hidden, recurring := in.Access, in.Hidden, in.Kind.Has(action.Recurs)
 	switch o := in.Order; {
 	case o == nil:
 		e.OrderType = order.Describe(order.TypeOf(recurring, access, hidden), offer, request, order.Primary)
-	case in.Kind == action.Counter:
+	case in.Kind.Has(action.Counters):
 		access = order.Direct
 		if !o.Legacy() || o.Parent.IsZero() {
 			e.OrderType = order.Describe(order.TypeOf(false, access, false), request, offer, order.Counter)
 		}
-	case in.Kind == action.Edit && o.Recurring == nil:
+	case in.Kind.Has(action.Edits) && o.Recurring == nil:
 		e.OrderType = order.Describe(o.Type(), offer, request, order.Replacement)
 		return
 	default:
 		access, hidden, e.OrderType = o.Access(), o.Hidden(), o.Describe()
 	}
-	if in.Kind == action.Edit || in.Kind == action.OrderUpdate {
+	if in.Kind.Has(action.Edits | action.Manages) {
 		return
 	}
 	e.AmountVisibility, e.SecretPolicy = "visible", &secretPolicy{"none"}
@@ -177,7 +177,7 @@ func (e *Echo) classify(in action.Intent, offer, request *manifest.Asset) {
 		e.AmountVisibility = private
 	}
 	switch {
-	case access == order.Unlisted && in.Kind == action.Fill:
+	case access == order.Unlisted && in.Kind.Has(action.Takes):
 		e.SecretPolicy.Kind = "resolve-from-local-vault"
 	case access == order.Unlisted:
 		e.SecretPolicy.Kind = "generate-local"

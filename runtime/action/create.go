@@ -13,7 +13,7 @@ import (
 
 // CreateTrade opens a one-off order.
 var CreateTrade = describe("create_trade", descriptor{
-	traits: Planned | Makes, permission: "make one-off orders", rank: 1,
+	traits: Planned | Makes | Creates, permission: "make one-off orders", rank: 1,
 	complete: namesPair, target: escrowFor, pair: namedPair, pairFields: [2]string{"offerAsset", "requestAsset"},
 	slots: openingSlots, opens: always, expires: opensOneOff,
 	recipe: (*recipe).createTrade,

@@ -24,7 +24,8 @@ const (
 	Makes
 	// Takes pays into another's order.
 	Takes
-	// Recurs makes a recurring order.
+	// Creates makes an order that follows from no other, and Recurs a recurring one.
+	Creates
 	Recurs
 	// Counters makes an order in answer to the one that it names.
 	Counters

@@ -13,7 +13,7 @@ import (
 
 // CreateRecurring opens an order that trades both ways until it is paused or cancelled.
 var CreateRecurring = describe("create_recurring", descriptor{
-	traits: Planned | Makes | Recurs, permission: "make recurring orders", rank: 2,
+	traits: Planned | Makes | Creates | Recurs, permission: "make recurring orders", rank: 2,
 	complete: namesPair, pair: namedPair, pairFields: [2]string{"baseAsset", "quoteAsset"}, opens: always,
 	target: func(Intent) manifest.Key { return manifest.RecurringEscrow },
 	slots: func(in Intent) []Slot {

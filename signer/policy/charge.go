@@ -139,7 +139,7 @@ func (d *decision) position(e action.Effects) (position, error) {
 
 // sizeBound returns the most that a hidden size can be, or nil. Stock that was already in an order has no bound.
 func (d *decision) sizeBound(e action.Effects, size action.Leg) *big.Int {
-	if e.Opens || e.Kind == action.Fill {
+	if e.Opens || e.Kind.Has(action.Takes) {
 		return d.terms.Limits[perActionSpend.of(size.Asset)]
 	}
 	return nil

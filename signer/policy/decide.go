@@ -106,7 +106,7 @@ func decide(tx *store.Tx, r Request, dry bool) (*decision, error) {
 func isExit(part action.Part) bool {
 	e := part.Effects
 	adds := slices.ContainsFunc(e.Spends, func(leg action.Leg) bool { return leg.Amount == nil || leg.Amount.Sign() != 0 })
-	return e.Exit && (e.Kind == action.OrderUpdate || e.Kind == action.Edit) && !e.Opens && !adds && nativeValue(part).Sign() == 0
+	return e.Exit && e.Kind.Has(action.Manages|action.Edits) && !e.Opens && !adds && nativeValue(part).Sign() == 0
 }
 
 func nativeValue(part action.Part) *big.Int {

@@ -85,14 +85,14 @@ func (r *resolution) readRoutes(s proposal.Scope) error {
 }
 
 func (r *resolution) readActions(s proposal.Scope) (err error) {
-	if r.Scope.Actions, err = choose("scope.allowedActions", s.Actions, append(slices.Clone(action.Plannable), action.SendMessage)); err != nil {
+	if r.Scope.Actions, err = choose("scope.allowedActions", s.Actions, action.Listable); err != nil {
 		return err
 	}
 	if r.Scope.OrderTypes, err = choose("scope.allowedOrderTypes", s.OrderTypes, order.Types); err != nil {
 		return err
 	}
 	r.Scope.Messaging = s.Messaging
-	trading := slices.ContainsFunc(r.Scope.Actions, trades)
+	trading := r.Scope.lists(action.Trades)
 	switch {
 	case len(r.Scope.Actions) == 0:
 		return invalid("scope.allowedActions", "must not be empty")
@@ -100,9 +100,9 @@ func (r *resolution) readActions(s proposal.Scope) (err error) {
 		return invalid("scope.allowedPairs", "must not be empty when trading is allowed")
 	case trading && len(r.Scope.OrderTypes) == 0:
 		return invalid("scope.allowedOrderTypes", "must not be empty when trading is allowed")
-	case slices.Contains(r.Scope.Actions, action.PrivacyBridge) && len(r.Scope.Routes) == 0:
+	case r.Scope.lists(action.Converts) && len(r.Scope.Routes) == 0:
 		return invalid("scope.allowedBridgeRoutes", "must not be empty when privacy_bridge is allowed")
-	case slices.Contains(r.Scope.Actions, action.SendMessage) && (!s.Messaging.Enabled || len(s.Messaging.Counterparties) == 0):
+	case r.Scope.lists(action.Messages) && (!s.Messaging.Enabled || len(s.Messaging.Counterparties) == 0):
 		return invalid("scope.messaging", "must be enabled, with counterparties, when send_order_message is allowed")
 	}
 	return nil
@@ -172,7 +172,7 @@ func (r *resolution) readCounts(l proposal.Limits) error {
 	switch {
 	case l.Actions == nil || *l.Actions < 1:
 		return invalid("limits.maximumActions", "must be at least 1")
-	case l.Messages < 0, l.Messages == 0 && slices.Contains(r.Scope.Actions, action.SendMessage):
+	case l.Messages < 0, l.Messages == 0 && r.Scope.lists(action.Messages):
 		return invalid("limits.maximumMessages", "must be at least 0, or 1 when send_order_message is allowed")
 	}
 	r.Limits[actions.limit()] = big.NewInt(*l.Actions)

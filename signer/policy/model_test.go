@@ -23,9 +23,9 @@ type modelPolicy struct {
 
 type modelCharge struct {
 	Request
-	policy *modelPolicy
-	usdc   int
-	reservationState  reservationState
+	policy           *modelPolicy
+	usdc             int
+	reservationState reservationState
 }
 
 func (m *modelPolicy) usable(now time.Time) fault.Code {

@@ -299,9 +299,7 @@ func (r *resolution) allowAssets(assets ...*manifest.Asset) {
 	}
 }
 
-// trades reports whether a kind of action always has a price.
-func trades(kind action.Kind) bool {
-	return slices.Contains([]action.Kind{action.CreateTrade, action.CreateRecurring, action.Fill, action.Counter, action.Edit}, kind)
+// lists reports whether the scope names a kind of action with any of these traits.
+func (s Scope) lists(traits action.Trait) bool {
+	return slices.ContainsFunc(s.Actions, func(kind action.Kind) bool { return kind.Has(traits) })
 }
-
-func makesOrder(kind action.Kind) bool { return trades(kind) && kind != action.Fill }

@@ -95,11 +95,11 @@ func (t Terms) scopeRows() []owner.Row {
 	if s.AnyPublicMaker {
 		parties = append(parties, "any maker of a public order")
 	}
-	if slices.Contains(s.Actions, action.CreateTrade) || slices.Contains(s.Actions, action.CreateRecurring) {
+	if s.lists(action.Creates) {
 		parties = append(parties, "whoever fills its orders")
 	}
 	rows := []owner.Row{
-		{Label: "May", Value: owner.Capitalised(join(s.Actions, actionText))},
+		{Label: "May", Value: owner.Capitalised(join(s.Actions, action.Kind.Permission))},
 		{Label: "Trades with", Value: owner.Capitalised(cmp.Or(strings.Join(parties, ", "), "nobody"))},
 	}
 	if len(s.OrderTypes) > 0 && len(s.OrderTypes) < len(order.Types) {
@@ -111,19 +111,6 @@ func (t Terms) scopeRows() []owner.Row {
 		})})
 	}
 	return rows
-}
-
-func actionText(kind action.Kind) string {
-	return map[action.Kind]string{
-		action.CreateTrade:     "make one-off orders",
-		action.CreateRecurring: "make recurring orders",
-		action.Fill:            "fill orders",
-		action.Counter:         "counter orders",
-		action.Edit:            "edit the wallet's orders",
-		action.OrderUpdate:     "manage the wallet's orders (cancel, pause, resume, extend)",
-		action.PrivacyBridge:   "use the Privacy Portal",
-		action.SendMessage:     "ask you to send messages",
-	}[kind]
 }
 
 func (t Terms) limitRows() []owner.Row {
@@ -212,7 +199,7 @@ func (t Terms) consentNote() string {
 
 func (t Terms) notes() []string {
 	notes := []string{t.consentNote()}
-	if t.Full || slices.Contains(t.Scope.Actions, action.Edit) || slices.Contains(t.Scope.Actions, action.OrderUpdate) {
+	if t.Full || t.Scope.lists(action.Edits|action.Manages) {
 		notes = append(notes, "It can cancel or pause any order of this wallet, your own too. If it reprices, resumes or extends one, what that order holds counts as spending.")
 	}
 	return append(notes,

@@ -43,7 +43,7 @@ func isIncomplete(e action.Effects, skip func(action.Leg) bool) bool {
 	unpriced := func(t action.Trade) bool {
 		return unknown(t.Sell) || unknown(t.Buy) || !skip(t.Sell) && t.Sell.Amount.Sign() == 0
 	}
-	needsPrice := trades(e.Kind) || e.Kind == action.OrderUpdate && len(e.Spends) > 0
+	needsPrice := e.Kind.Has(action.Trades) || e.Kind.Has(action.Manages) && len(e.Spends) > 0
 	return slices.ContainsFunc(e.Spends, unknown) || slices.ContainsFunc(e.Trades, unpriced) || needsPrice && len(e.Trades) == 0
 }
 
@@ -60,7 +60,7 @@ func (d *decision) checkComplete(part action.Part) error {
 func (d *decision) checkAction(part action.Part) error {
 	kind := part.Effects.Kind
 	switch {
-	case kind != action.SendMessage && !slices.Contains(action.Plannable, kind):
+	case !slices.Contains(action.Listable, kind):
 		return d.policy.deny(ActionNotAllowed, "only the owner can approve %s", kind)
 	case !d.terms.Full && !slices.Contains(d.terms.Scope.Actions, kind):
 		return d.policy.deny(ActionNotAllowed, "the policy does not allow %s", kind)
@@ -74,7 +74,7 @@ func (d *decision) checkAssets(part action.Part) error {
 	}
 	e := part.Effects
 	assets := mapped(slices.Concat(legs(e), e.Receives), func(leg action.Leg) *manifest.Asset { return leg.Asset })
-	if e.Kind == action.PrivacyBridge {
+	if e.Kind.Has(action.Converts) {
 		assets = append(assets, e.Pair...)
 	}
 	return d.policy.allowsAssets(assets)
@@ -104,7 +104,7 @@ func (d *decision) checkPairs(part action.Part) error {
 func (d *decision) checkOrderType(part action.Part) error {
 	e := part.Effects
 	// An order from before the present types has none, and must still be closable.
-	if e.Kind == action.PrivacyBridge || e.Kind == action.SendMessage || e.OrderType == "" && isExit(part) {
+	if e.Kind.Has(action.Converts|action.Messages) || e.OrderType == "" && isExit(part) {
 		return nil
 	}
 	return d.policy.allowsType(e.OrderType)
@@ -121,13 +121,13 @@ func (d *decision) checkCounterparty(part action.Part) error {
 	e, scope := part.Effects, d.terms.Scope
 	party := manifest.Hex(e.Counterparty)
 	switch {
-	case scope.names(e.Counterparty), e.Kind == action.SendMessage:
+	case scope.names(e.Counterparty), e.Kind.Has(action.Messages):
 		return nil
 	case e.OnTrust() && !isExit(part):
 		return d.policy.deny(CounterpartyNotAllowed, "the chain does not guarantee this payout, and the policy does not name its maker, %s", party)
-	case d.terms.Full, e.Kind == action.Fill && e.PublicOrder && scope.AnyPublicMaker:
+	case d.terms.Full, e.Kind.Has(action.Takes) && e.PublicOrder && scope.AnyPublicMaker:
 		return nil
-	case e.Kind != action.Fill && e.Counterparty == (common.Address{}):
+	case !e.Kind.Has(action.Takes) && e.Counterparty == (common.Address{}):
 		return nil
 	case isExit(part) && d.terms.Preset != "":
 		// Only the long format, which lists everything, also lists whose orders may be cancelled.
@@ -138,14 +138,14 @@ func (d *decision) checkCounterparty(part action.Part) error {
 
 func (d *decision) checkRoute(part action.Part) error {
 	e := part.Effects
-	if e.Kind == action.PrivacyBridge && !d.terms.Full && (e.Route == nil || !slices.Contains(d.terms.Scope.Routes, *e.Route)) {
+	if e.Kind.Has(action.Converts) && !d.terms.Full && (e.Route == nil || !slices.Contains(d.terms.Scope.Routes, *e.Route)) {
 		return d.policy.deny(BridgeNotAllowed, "the policy does not allow this Privacy Portal pair and direction")
 	}
 	return nil
 }
 
 func (d *decision) checkMessage(part action.Part) error {
-	if part.Effects.Kind == action.SendMessage {
+	if part.Effects.Kind.Has(action.Messages) {
 		return d.policy.deny(MessagingNotAllowed, "the owner confirms every message; no policy covers one")
 	}
 	return nil

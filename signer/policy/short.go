@@ -96,7 +96,7 @@ func (r *resolution) bridgeNames() []string {
 
 func (r *resolution) readShortActions(named []string) (err error) {
 	possible := slices.DeleteFunc(slices.Clone(action.Plannable), func(kind action.Kind) bool {
-		if kind == action.PrivacyBridge {
+		if kind.Has(action.Converts) {
 			return len(r.Scope.Routes) == 0
 		}
 		return len(r.Scope.Pairs) == 0
@@ -107,7 +107,7 @@ func (r *resolution) readShortActions(named []string) (err error) {
 	}
 	r.Scope.Actions, err = choose("actions", named, possible)
 	// An agent that can make orders must be able to cancel them.
-	if slices.ContainsFunc(r.Scope.Actions, makesOrder) && !slices.Contains(r.Scope.Actions, action.OrderUpdate) {
+	if r.Scope.lists(action.Makes) && !slices.Contains(r.Scope.Actions, action.OrderUpdate) {
 		r.Scope.Actions = append(r.Scope.Actions, action.OrderUpdate)
 	}
 	return err

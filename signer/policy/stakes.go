@@ -36,7 +36,7 @@ func (t Terms) mostSpent() string {
 }
 
 func (t Terms) makesOrders() bool {
-	return t.Full || slices.ContainsFunc(t.Scope.Actions, makesOrder) || slices.Contains(t.Scope.Actions, action.OrderUpdate)
+	return t.Full || t.Scope.lists(action.Makes|action.Manages)
 }
 
 func (t Terms) worstCase(m market) string {
@@ -67,7 +67,7 @@ func (t Terms) worstCaseWithoutStop(m market) string {
 	case len(t.Scope.Routes) > 0:
 		return "It loses nearly all that it can spend to Privacy Portal fees, in many small conversions. There is no daily stop"
 	}
-	recurring := slices.Contains(t.Scope.Actions, action.CreateRecurring)
+	recurring := t.Scope.lists(action.Recurs)
 	loss, priced := m.loss(mapped(t.Scope.Pairs, func(pair Pair) action.Trade {
 		size := action.Leg{Asset: pair.Sell, Amount: t.spendable(pair.Sell)}
 		return t.atWorstRate(m, action.Trade{Sell: size, Buy: action.Leg{Asset: pair.Buy}, Exposure: size, Standing: recurring}, false)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
-	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -95,11 +94,8 @@ func batchButton(parts []action.Part) string {
 		}
 		return fmt.Sprintf("Run all %d actions", len(parts))
 	}
-	if parts[0].Effects.Kind == action.TokenSetup {
-		return "Set up " + owner.Count(len(parts), "token")
-	}
-	if act, object, found := strings.Cut(verb, " "); found {
-		return act + " " + owner.Count(len(parts), object)
+	if e := parts[0].Effects; e.Object != "" {
+		return e.Act + " " + owner.Count(len(parts), e.Object)
 	}
 	return fmt.Sprintf("%s in %d parts", verb, len(parts))
 }
@@ -112,9 +108,9 @@ func section(part action.Part, prices *price.Snapshot) owner.Section {
 	}
 	if e.Counterparty != (common.Address{}) {
 		label := "Recipient"
-		if e.Kind == action.Fill {
+		if e.Kind.Has(action.Takes) {
 			label = "Counterparty"
-		} else if e.Kind == action.OrderUpdate && part.Order.Maker == e.Counterparty {
+		} else if e.Kind.Has(action.Manages) && part.Order.Maker == e.Counterparty {
 			label = "Maker"
 		}
 		s.Rows = append(s.Rows, owner.Row{Label: label, Value: e.Counterparty.Hex()})
@@ -182,7 +178,7 @@ func movements(e action.Effects) (rows []owner.Row) {
 	list := func(label string, legs ...action.Leg) {
 		for _, leg := range legs {
 			// An edit has a leg for each amount that the owner could have typed.
-			if e.Kind != action.Edit || leg.Amount == nil || leg.Amount.Sign() != 0 {
+			if !e.Kind.Has(action.Edits) || leg.Amount == nil || leg.Amount.Sign() != 0 {
 				rows = append(rows, amountRow(label, leg))
 			}
 		}
@@ -206,7 +202,7 @@ func movements(e action.Effects) (rows []owner.Row) {
 func movementLabels(e action.Effects) (spend, receive string) {
 	spend, receive = "You pay", "You receive at least"
 	switch {
-	case e.Opens || e.Kind == action.Edit:
+	case e.Opens || e.Kind.Has(action.Edits):
 		spend = "You deposit"
 	case e.MayClip:
 		spend, receive = "You pay at most", "For all that, you get"

@@ -27,9 +27,9 @@ func TestABatchOfOrdersTotalsItsDepositsAndFees(t *testing.T) {
 }
 
 func TestABatchsButtonSaysWhatItDoes(t *testing.T) {
-	cancel, reclaim := action.Effects{Verb: "Cancel order", Exit: true}, action.Effects{Verb: "Reclaim order", Exit: true}
-	swap, create := action.Effects{Verb: "Swap"}, action.Effects{Verb: "Create order"}
-	setUp := action.Effects{Kind: action.TokenSetup, Verb: "Set up"}
+	cancel, reclaim := action.Effects{Verb: "Cancel order", Act: "Cancel", Object: "order", Exit: true}, action.Effects{Verb: "Reclaim order", Exit: true}
+	swap, create := action.Effects{Verb: "Swap"}, action.Effects{Verb: "Create order", Act: "Create", Object: "order"}
+	setUp := action.Effects{Verb: "Set up", Act: "Set up", Object: "token"}
 	for want, pair := range map[string][2]action.Effects{
 		"Cancel 2 orders":              {cancel, cancel},
 		"Create 2 orders":              {create, create},
