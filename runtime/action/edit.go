@@ -146,25 +146,25 @@ func (r *recipe) editRecurring() error {
 }
 
 // adjust returns one side's inventory after an edit.
-func (r *recipe) adjust(held Leg, add, remove Slot) (Leg, error) {
+func (r *recipe) adjust(inventory Leg, add, remove Slot) (Leg, error) {
 	added, removed, field := r.legs[add.Name].Amount, r.legs[remove.Name].Amount, r.Field(remove.Name)
 	if isPositive(added) && isPositive(removed) {
-		return Leg{}, fault.New(fault.Unsupported, "one edit cannot both add and remove %s", held.Asset).At(field).Then("Give only the difference.")
+		return Leg{}, fault.New(fault.Unsupported, "one edit cannot both add and remove %s", inventory.Asset).At(field).Then("Give only the difference.")
 	}
-	if held.Amount == nil || added == nil || removed == nil {
-		held.Amount = nil
-		return held, nil
+	if inventory.Amount == nil || added == nil || removed == nil {
+		inventory.Amount = nil
+		return inventory, nil
 	}
-	if removed.Cmp(held.Amount) > 0 {
-		if held.Confidential {
+	if removed.Cmp(inventory.Amount) > 0 {
+		if inventory.Confidential {
 			r.purse.fallShort(fault.New(fault.PrivateInputUnavailable, "%s is more than the order holds", field).At(field))
-			return held, nil
+			return inventory, nil
 		}
-		return Leg{}, r.outdated(fault.Invalid(field, "%s is more than the %s that the order holds", field, held.Asset.Exact(held.Amount)))
+		return Leg{}, r.outdated(fault.Invalid(field, "%s is more than the %s that the order holds", field, inventory.Asset.Exact(inventory.Amount)))
 	}
-	held.Amount = new(big.Int).Add(held.Amount, added)
-	held.Amount.Sub(held.Amount, removed)
-	return held, nil
+	inventory.Amount = new(big.Int).Add(inventory.Amount, added)
+	inventory.Amount.Sub(inventory.Amount, removed)
+	return inventory, nil
 }
 
 func describeSides(o *order.Order) string {

@@ -302,9 +302,9 @@ func (r *recipe) fillHidden(quote order.Quote) error {
 	var get Leg
 	var err error
 	if hasSealedTerms(r.live) {
-		var held secret.Secret
-		get, held, err = r.claimedOutput(quote, pay)
-		method, args = method+"WithEncryptedAccess", append(args, encryptedSecret(held))
+		var access secret.Secret
+		get, access, err = r.claimedOutput(quote, pay)
+		method, args = method+"WithEncryptedAccess", append(args, encryptedSecret(access))
 	} else {
 		get, err = r.least(quote, pay)
 	}

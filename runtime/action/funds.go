@@ -68,9 +68,9 @@ func (p *purse) debit(field string, asset *manifest.Asset, units *big.Int) error
 		return incompleteFacts()
 	}
 	change := p.change(asset)
-	held := new(big.Int).Add(balance, change)
-	spare := new(big.Int).Sub(held, big.NewInt(GasMoney))
-	switch covered := held.Cmp(units) >= 0; {
+	available := new(big.Int).Add(balance, change)
+	spare := new(big.Int).Sub(available, big.NewInt(GasMoney))
+	switch covered := available.Cmp(units) >= 0; {
 	case covered && asset.IsNative() && p.version > 1 && units.Sign() > 0 && spare.Cmp(units) < 0:
 		return fault.Invalid(field, "this needs %s with any fee, and the wallet can spare %s: its last 1 COTI is kept for gas",
 			asset.Exact(units), asset.Exact(slices.MaxFunc([]*big.Int{spare, {}}, (*big.Int).Cmp))).Then("Use a smaller amount, or ask the owner to fund the wallet.")
@@ -82,7 +82,7 @@ func (p *purse) debit(field string, asset *manifest.Asset, units *big.Int) error
 			Then("Use a smaller amount, or convert more through the Privacy Portal."))
 		return nil
 	}
-	return fault.Invalid(field, "this needs %s, and the wallet's balance is %s", asset.Exact(units), asset.Exact(held)).
+	return fault.Invalid(field, "this needs %s, and the wallet's balance is %s", asset.Exact(units), asset.Exact(available)).
 		Then("Use a smaller amount, or ask the owner to fund the wallet.")
 }
 

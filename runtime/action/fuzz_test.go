@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
@@ -34,11 +35,15 @@ func honestDocuments(t testing.TB) (documents []document, private *action.Privat
 	} {
 		theirs, ours := maker.do(open(maker, taker)).Opened, taker.do(open(taker, maker)).Opened
 		amounts := []string{action.OfferAmount, "1", action.RequestAmount, "2", action.AddBase, "3"}
-		seeds = append(seeds, open(taker, maker), taker.fill(theirs, map[bool]order.Side{true: order.Buy}[theirs.Escrow == manifest.RecurringEscrow], "40"),
+		var side order.Side
+		if theirs.Escrow == manifest.RecurringEscrow {
+			side = order.Buy
+		}
+		seeds = append(seeds, open(taker, maker), taker.fill(theirs, side, "40"),
 			taker.on(action.Counter, theirs, amounts...), taker.on(action.Edit, ours, amounts...), taker.update(ours, action.Cancel))
 	}
 	for _, seed := range seeds {
-		documents = append(documents, document{must(json.Marshal(taker.pin(seed)[0])), must(json.Marshal(taker.gather(seed)))})
+		documents = append(documents, document{check.Must(json.Marshal(taker.pin(seed)[0])), check.Must(json.Marshal(taker.gather(seed)))})
 	}
 	return documents, taker.private
 }

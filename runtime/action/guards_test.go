@@ -15,6 +15,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"chainwhisper/internal/testkit/chaintest"
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
@@ -85,9 +86,9 @@ func TestGateRefusesWhatTheEffectsDoNotShow(t *testing.T) {
 	fill, private := taker.part(taker.fill(id, "", "4")), taker.part(taker.offer("p.COTI", "COTI", order.Public, true, nil))
 	shield, wisp := taker.part(taker.convert("coti", portal.Shield, "100")), taker.part(taker.convert("wisp", portal.Shield, "1"))
 	escrow, four, token := manifest.StandardEscrow.Address(), units("USDC.e", "4"), contract.Token(asset("p.COTI"))
-	tooMuch := must(taker.private.Account.Encrypt(token.Address, token.Selector("approve0"), units("p.COTI", "101")))
+	tooMuch := check.Must(taker.private.Account.Encrypt(token.Address, token.Selector("approve0"), units("p.COTI", "101")))
 	calls := func(i *contract.Interface, method string, args ...any) func(*action.Step) {
-		return func(s *action.Step) { s.Data = must(i.Pack(method, args...)) }
+		return func(s *action.Step) { s.Data = check.Must(i.Pack(method, args...)) }
 	}
 	moreValue := func(s *action.Step) { s.Value.Add(s.Value, common.Big1) }
 	for name, c := range map[string]struct {
@@ -136,7 +137,7 @@ func TestDriftStopsTheNextSignature(t *testing.T) {
 	reprice.Sell = priceTerms("COTI", "USDC.e", "0.51")
 	maker.do(reprice)
 	taker.do(taker.fill(oneOff, "", "2"))
-	must(maker.chain.Transact(chain.Operate(manifest.StandardEscrow.Address(), "setFee(uint256,address)", units("COTI", "1"), chain.FeeRecipient)))
+	check.Must(maker.chain.Transact(chain.Operate(manifest.StandardEscrow.Address(), "setFee(uint256,address)", units("COTI", "1"), chain.FeeRecipient)))
 
 	for _, c := range []struct {
 		part action.Part
@@ -148,7 +149,7 @@ func TestDriftStopsTheNextSignature(t *testing.T) {
 	}
 	requireCode(t, taker.simulate(small.Steps[1]), fault.SimulationReverted)
 	taker.execute(small)
-	must(maker.recheck(cancel, 0))
+	check.Must(maker.recheck(cancel, 0))
 }
 
 func TestPortalIsQuotedAgainBeforeSigning(t *testing.T) {
@@ -198,7 +199,7 @@ func TestHiddenRecurringFillsAreJudgedByTheirReceipts(t *testing.T) {
 	reprice := maker.on(action.Edit, id)
 	reprice.Sell = priceTerms("p.COTI", "p.USDC.e", "5")
 	maker.do(reprice)
-	if outcome := must(action.Settle(part, taker.send(part.Steps[1]), taker.private.Account.Key)); outcome.Shortfall == "" || !part.Effects.Unenforced {
+	if outcome := check.Must(action.Settle(part, taker.send(part.Steps[1]), taker.private.Account.Key)); outcome.Shortfall == "" || !part.Effects.Unenforced {
 		t.Errorf("a reprice just before the fill went unnoticed: %+v", outcome)
 	}
 	maker.do(maker.on(action.Edit, id, action.RemoveBase, "98"))
@@ -213,12 +214,12 @@ func TestAMakerWhoDescribesAnotherDepositIsRefused(t *testing.T) {
 	// The payload still says 100 COTI.
 	step, word := part.Steps[0], func(whole string) []byte { return common.BigToHash(units("COTI", whole)).Bytes() }
 	step.Data, step.Value = bytes.Replace(step.Data, word("100"), word("1"), 1), new(big.Int).Sub(step.Value, units("COTI", "99"))
-	id := must(action.Settle(part, maker.send(step), coti.Key{})).Opened
+	id := check.Must(action.Settle(part, maker.send(step), coti.Key{})).Opened
 
 	intents := taker.pin(taker.on(action.Fill, id))
 	_, err := taker.build(intents)
 	requireCode(t, err, fault.InvalidInput)
-	preview := must(action.Build(intents, taker.gather(intents...), time.Now(), nil))
+	preview := check.Must(action.Build(intents, taker.gather(intents...), time.Now(), nil))
 	requireLeg(t, preview[0].Effects.Receives[0], "1", false)
 }
 
@@ -229,16 +230,16 @@ func TestSealedTermsOpenOnlyForThoseWhoMayReadThem(t *testing.T) {
 		shared := maker.private.Secrets[id]
 		open := func(tr *trader, held secret.Secret) (action.OpenedTerms, error) {
 			o, sealed, err := chaintest.FetchSealed(t.Context(), tr.client, tr.wallet, id)
-			return must(sealed, err).Open(o, tr.private.Account.Key, held)
+			return check.Must(sealed, err).Open(o, tr.private.Account.Key, held)
 		}
-		for _, terms := range []action.OpenedTerms{must(open(maker, secret.Secret{})), must(open(taker, shared))} {
+		for _, terms := range []action.OpenedTerms{check.Must(open(maker, secret.Secret{})), check.Must(open(taker, shared))} {
 			requireLeg(t, terms.Offer, "100", true)
 			requireLeg(t, terms.Request, "40", hidden)
 			if terms.Secret != shared || !terms.Offer.Unverified || terms.Request.Unverified != hidden {
 				t.Errorf("the terms are %+v", terms)
 			}
 		}
-		_, err := open(taker, must(secret.New(rand.Reader)))
+		_, err := open(taker, check.Must(secret.New(rand.Reader)))
 		requireCode(t, err, fault.PrivateInputUnavailable)
 		delete(taker.private.Secrets, id)
 		_, err = taker.build(taker.pin(taker.fill(id, "", "40")))
@@ -251,8 +252,8 @@ func TestOurNoteOnAStrangersOrderIsNotItsTerms(t *testing.T) {
 	ours := owner.do(owner.offer("p.COTI", "USDC.e", order.Unlisted, true, nil)).Opened
 	theirs := stranger.do(stranger.offer("p.COTI", "USDC.e", order.Unlisted, true, nil)).Opened
 	_, sealed, err := chaintest.FetchSealed(t.Context(), owner.client, owner.wallet, ours)
-	copied := action.Sealed{Note: must(sealed, err).Note}
-	must(copied.Open(owner.order(ours), owner.private.Account.Key, secret.Secret{}))
+	copied := action.Sealed{Note: check.Must(sealed, err).Note}
+	check.Must(copied.Open(owner.order(ours), owner.private.Account.Key, secret.Secret{}))
 	_, err = copied.Open(owner.order(theirs), owner.private.Account.Key, secret.Secret{})
 	requireCode(t, err, fault.PrivateInputUnavailable)
 }
@@ -285,12 +286,12 @@ func TestPrivateFundsAreCheckedWithoutNamingAmounts(t *testing.T) {
 	owner.private.Amounts = map[string]*big.Int{action.OfferAmount: units("p.USDC.e", "10001"), action.RequestAmount: common.Big1}
 	_, err := owner.build(intents)
 	requireCode(t, err, fault.PrivateInputUnavailable)
-	if regexp.MustCompile(`\d`).Match(must(json.Marshal(err))) {
+	if regexp.MustCompile(`\d`).Match(check.Must(json.Marshal(err))) {
 		t.Errorf("the refusal holds a number: %v", err)
 	}
 
 	token := contract.Token(asset("p.USDC.e"))
-	owner.send(action.Step{To: token.Address, Data: must(token.Pack("setAccountEncryptionAddress", other.wallet)), Gas: 6_000_000})
+	owner.send(action.Step{To: token.Address, Data: check.Must(token.Pack("setAccountEncryptionAddress", other.wallet)), Gas: 6_000_000})
 	_, err = owner.build(intents)
 	requireCode(t, err, fault.PrivateTokenSetupRequired)
 	owner.do(action.NewTokenSetup(owner.wallet, action.SetupAssets(err)[0]))
@@ -313,7 +314,7 @@ func TestABatchThreadsBalancesAndAllowances(t *testing.T) {
 	small := owner.offer("USDC.e", "COTI", order.Public, false, nil)
 	owner.send(owner.part(small).Steps[0])
 	var steps []int
-	parts := must(owner.build(owner.pin(small, small, cancel, large)))
+	parts := check.Must(owner.build(owner.pin(small, small, cancel, large)))
 	for i, part := range parts {
 		owner.executeAt(parts, i)
 		steps = append(steps, len(part.Steps))

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"math/big"
-	"net/http/httptest"
 	"slices"
 	"testing"
 	"time"
@@ -14,9 +13,10 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/crypto"
 
+	"chainwhisper/internal/testkit/chaintest"
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/amount"
-	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
@@ -25,16 +25,9 @@ import (
 	"chainwhisper/sandbox/chain"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // clone also shows that a value survives JSON.
 func clone[T any](value T) (copied T) {
-	if err := json.Unmarshal(must(json.Marshal(value)), &copied); err != nil {
+	if err := json.Unmarshal(check.Must(json.Marshal(value)), &copied); err != nil {
 		panic(err)
 	}
 	return copied
@@ -42,7 +35,7 @@ func clone[T any](value T) (copied T) {
 
 var asset = manifest.MustAsset
 
-func units(symbol, whole string) *big.Int { return must(asset(symbol).Parse("amount", whole)) }
+func units(symbol, whole string) *big.Int { return check.Must(asset(symbol).Parse("amount", whole)) }
 
 func requireCode(t testing.TB, err error, code fault.Code) {
 	t.Helper()
@@ -62,31 +55,22 @@ type trader struct {
 }
 
 func newTraders(t testing.TB) (maker, taker *trader) {
-	c := must(chain.New())
-	server := httptest.NewServer(c)
-	t.Cleanup(c.Close)
-	t.Cleanup(server.Close)
-	client, secrets := must(node.Dial(server.URL)), map[order.ID]secret.Secret{}
-	join := func() *trader {
-		key := must(crypto.GenerateKey())
-		wallet := crypto.PubkeyToAddress(key.PublicKey)
-		if err := c.Fund(wallet); err != nil {
-			t.Fatal(err)
-		}
-		privacyKey := c.UserKey(wallet)
-		account := coti.Account{Address: wallet, Key: must(coti.NewKey(privacyKey[:])), Sign: coti.SignWith(key)}
-		return &trader{t, c, client, key, wallet, &action.Private{Account: account, Secrets: secrets}}
+	sandbox, secrets := chaintest.New(t), map[order.ID]secret.Secret{}
+	join := func(name string) *trader {
+		account := sandbox.Trader(name).Account
+		key := crypto.ToECDSAUnsafe(crypto.Keccak256([]byte(name)))
+		return &trader{t, sandbox.Chain, sandbox.Client, key, account.Address, &action.Private{Account: account, Secrets: secrets}}
 	}
-	return join(), join()
+	return join("maker"), join("taker")
 }
 
 func (tr *trader) order(id order.ID) *order.Order {
 	o, _, err := order.Fetch(tr.t.Context(), tr.client, id)
-	return must(o, err)
+	return check.Must(o, err)
 }
 
 func (tr *trader) gather(intents ...action.Intent) *action.Facts {
-	return clone(must(action.Gather(tr.t.Context(), tr.client, intents, nil)))
+	return clone(check.Must(action.Gather(tr.t.Context(), tr.client, intents, nil)))
 }
 
 func (tr *trader) pin(intents ...action.Intent) []action.Intent {
@@ -152,7 +136,7 @@ func (tr *trader) executeAt(parts []action.Part, index int) action.Outcome {
 	part := parts[index]
 	key, expected := tr.private.Account.Key, map[string]*big.Int{}
 	for _, a := range append(part.Effects.Pair, manifest.COTI()) {
-		expected[a.Symbol] = must(tr.chain.Balance(a, tr.wallet))
+		expected[a.Symbol] = check.Must(tr.chain.Balance(a, tr.wallet))
 	}
 	var receipt *node.Receipt
 	for i := range part.Steps {
@@ -185,7 +169,7 @@ func (tr *trader) executeAt(parts []action.Part, index int) action.Outcome {
 		expected[leg.Asset.Symbol].Add(expected[leg.Asset.Symbol], leg.Amount)
 	}
 	for symbol, want := range expected {
-		if got := must(tr.chain.Balance(asset(symbol), tr.wallet)); got.Cmp(want) != 0 {
+		if got := check.Must(tr.chain.Balance(asset(symbol), tr.wallet)); got.Cmp(want) != 0 {
 			tr.t.Errorf("%s: the %s balance is %s, but the outcome makes it %s", part.Effects.Title, symbol, got, want)
 		}
 	}

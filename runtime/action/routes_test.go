@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/coti"
 	"chainwhisper/runtime/manifest"
@@ -149,9 +150,12 @@ func TestExpiryIsExtendedAndReclaimed(t *testing.T) {
 func TestPortalConvertsEveryPairBothWays(t *testing.T) {
 	owner, _ := newTraders(t)
 	for _, bridge := range manifest.Sandbox().Bridges {
-		whole := map[bool]string{true: "100", false: "0.5"}[bridge.Public.IsNative()]
+		whole, back := "0.5", "0.5"
+		if bridge.Public.IsNative() {
+			whole, back = "100", "50"
+		}
 		owner.do(owner.convert(bridge.Pair, portal.Shield, whole))
-		owner.do(owner.convert(bridge.Pair, portal.Unshield, map[bool]string{true: "50", false: whole}[bridge.Public.IsNative()]))
+		owner.do(owner.convert(bridge.Pair, portal.Unshield, back))
 	}
 }
 
@@ -159,14 +163,14 @@ func TestUpkeep(t *testing.T) {
 	owner, other := newTraders(t)
 	key := owner.private.Account.Key
 	owner.private.Account.Key = coti.Key{}
-	publicKey, signed, err := owner.private.Account.Onboard(must(coti.NewOnboardingKey()))
-	owner.do(action.NewOnboarding(owner.wallet, publicKey, must(signed, err)))
+	publicKey, signed, err := owner.private.Account.Onboard(check.Must(coti.NewOnboardingKey()))
+	owner.do(action.NewOnboarding(owner.wallet, publicKey, check.Must(signed, err)))
 	owner.private.Account.Key = key
 
 	for n, text := range []string{"hello", strings.Repeat("long", coti.MaxMessageBytes/4)} {
 		part := owner.part(action.NewMessage(owner.wallet, other.wallet, text))
 		redacted := []action.Intent{part.Intent.Redacted()}
-		preview := must(action.Build(redacted, owner.gather(redacted...), time.Now(), nil))[0].Steps[0]
+		preview := check.Must(action.Build(redacted, owner.gather(redacted...), time.Now(), nil))[0].Steps[0]
 		if sent := part.Steps[0]; redacted[0].Text != "" || preview.Gas != sent.Gas || preview.Method != sent.Method || sent.Gas > 60_000_000 {
 			t.Errorf("the preview is %+v, and the message takes %d gas", preview, sent.Gas)
 		}

@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"testing"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
@@ -38,7 +39,7 @@ func TestOnlyWhatDependsOnAStepWaitsForIt(t *testing.T) {
 			[]action.Intent{owner.offer("p.COTI", "USDT", order.Public, true, nil), owner.offer("p.COTI", "USDT", order.Public, true, nil)}, "[[1 2] [3 4]]",
 		},
 	} {
-		parts := must(owner.build(owner.pin(c.intents...)))
+		parts := check.Must(owner.build(owner.pin(c.intents...)))
 		rounds := make([][]int, len(parts))
 		for p, part := range parts {
 			for s := range part.Steps {
@@ -58,10 +59,10 @@ func TestOnlyWhatDependsOnAStepWaitsForIt(t *testing.T) {
 func TestASharedApprovalIsExactlyTheSum(t *testing.T) {
 	owner, _ := newTraders(t)
 	offer := with(owner.offer("USDC.e", "COTI", order.Public, false, nil), action.OfferAmount, "100", action.RequestAmount, "1")
-	parts := must(owner.build(owner.pin(offer, offer)))
+	parts := check.Must(owner.build(owner.pin(offer, offer)))
 	for whole, passes := range map[string]bool{"100": false, "200": true, "300": false} {
 		approval := &parts[0].Steps[0]
-		approval.Data = must(contract.ERC20.Pack("approve", manifest.StandardEscrow.Address(), units("USDC.e", whole)))
+		approval.Data = check.Must(contract.ERC20.Pack("approve", manifest.StandardEscrow.Address(), units("USDC.e", whole)))
 		if err := action.Gate(parts, action.Position{}, approval.To, approval.Value, approval.Data, coti.Key{}); (err == nil) != passes {
 			t.Errorf("an approval of %s gave %v", whole, err)
 		}
@@ -71,9 +72,9 @@ func TestASharedApprovalIsExactlyTheSum(t *testing.T) {
 func TestTheLastCOTIIsKeptForGas(t *testing.T) {
 	owner, _ := newTraders(t)
 	intents := owner.pin(owner.offer("COTI", "USDC.e", order.Public, false, nil))
-	most := new(big.Int).Sub(must(owner.chain.Balance(manifest.COTI(), owner.wallet)), intents[0].MaxFee)
+	most := new(big.Int).Sub(check.Must(owner.chain.Balance(manifest.COTI(), owner.wallet)), intents[0].MaxFee)
 	intents[0].Amounts[action.OfferAmount] = most.Sub(most, units("COTI", "1"))
-	must(owner.build(intents))
+	check.Must(owner.build(intents))
 	most.Add(most, big.NewInt(1))
 	_, err := owner.build(intents)
 	if requireCode(t, err, fault.InvalidInput); fault.From(err).Field != action.OfferAmount {

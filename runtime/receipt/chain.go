@@ -172,7 +172,7 @@ func (v *verifier) call(t Transaction, p Part, parts []action.Part, s sighting) 
 		return nil
 	}
 	rebuilt := parts[t.Part]
-	// A Portal call may differ from the recipe's by its quote, so it is held to the effects.
+	// A Portal call may differ from the recipe's by its quote, so it is judged by the effects.
 	if last := len(rebuilt.Steps) - 1; rebuilt.Effects.Kind.Has(action.Converts) {
 		rebuilt.Steps[last].Value = value
 		if action.Gate([]action.Part{rebuilt}, action.Position{Step: last}, s.sent.To, value, s.sent.Input, coti.Key{}) != nil {

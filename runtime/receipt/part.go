@@ -39,7 +39,7 @@ func (o *Operation) Authorise(by Actor, at, builtAt time.Time, facts *action.Fac
 	return err
 }
 
-// Settle records what a part did, and its prices against those of the moment.
+// Settle records what a part did, and its prices against the reference prices.
 func (p *Part) Settle(outcome action.Outcome, prices *price.Snapshot) {
 	p.Outcome = outcomeOf(outcome)
 	p.Prices = p.priced(func(_ int, sell, buy *manifest.Asset) (string, price.Venue) {
