@@ -151,7 +151,7 @@ func (a *App) announce() {
 	for _, request := range a.controls.Approvals().Requests() {
 		if request.ID > a.announced {
 			a.announced = request.ID
-			fresh = fresh || request.Agent != "" && request.Progress == nil
+			fresh = fresh || request.By.IsAgent() && request.Progress == nil
 		}
 	}
 	if !fresh {

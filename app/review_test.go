@@ -10,6 +10,7 @@ import (
 	"chainwhisper/app/review"
 	"chainwhisper/app/ui"
 	"chainwhisper/runtime/fault"
+	"chainwhisper/signer/actor"
 	"chainwhisper/signer/owner"
 )
 
@@ -214,7 +215,7 @@ func TestWaitingRequestTakesOverFromOneInProgress(t *testing.T) {
 		r.expect(next.waits(), "a click meant for Close approves nothing")
 
 		own := swap()
-		own.Agent = ""
+		own.By = actor.TheOwner
 		r.ask(own)
 		r.review.shows("You started this")
 		r.review.press("Decline")

@@ -13,6 +13,7 @@ import (
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
+	"chainwhisper/signer/actor"
 	"chainwhisper/signer/owner"
 )
 
@@ -126,7 +127,7 @@ func wordyWallet() signerData {
 }
 
 func swap() owner.Question {
-	return owner.Question{Agent: "claude-desktop", Content: owner.Content{
+	return owner.Question{By: actor.Named("claude-desktop"), Content: owner.Content{
 		Title: "Sell USDC.e for COTI", Button: "Sell 5,000 USDC.e",
 		Sections: []owner.Section{{
 			Main: []owner.Row{{Label: "You pay", Value: "5,000 USDC.e"}, {Label: "You receive at least", Value: "99,009.90… COTI", Exact: "99,009.900990099009900990 COTI"}},
@@ -155,7 +156,7 @@ func hiddenOrder() owner.Question {
 	content := owner.Content{Title: "Create a hidden order", Button: "Create the order", Incomplete: true,
 		Fields: []owner.Field{{Name: "amount", Label: "Amount to sell", Unit: "p.COTI"}},
 		Notes:  []string{"The amount is encrypted, and the agent never sees it."}}
-	return owner.Question{Agent: "cursor", Content: content, Revise: func(values owner.Values) (owner.Content, error) {
+	return owner.Question{By: actor.Named("cursor"), Content: content, Revise: func(values owner.Values) (owner.Content, error) {
 		time.Sleep(200 * time.Millisecond)
 		if _, ok := new(big.Rat).SetString(values["amount"]); !ok {
 			return owner.Content{}, errors.New("the amount must be a number, such as 1250.5")
@@ -168,7 +169,7 @@ func hiddenOrder() owner.Question {
 }
 
 func policy() owner.Question {
-	return owner.Question{Agent: "claude-desktop", Content: owner.Content{
+	return owner.Question{By: actor.Named("claude-desktop"), Content: owner.Content{
 		Title: "Let this agent trade for 8 hours", Button: "Activate the policy", Guarded: true,
 		Sections: []owner.Section{{
 			Main: []owner.Row{{Label: "The most that it can lose in a day", Value: "$750"}},
@@ -182,7 +183,7 @@ func policy() owner.Question {
 }
 
 func batch() owner.Question {
-	q := owner.Question{Agent: hostileName, Content: owner.Content{
+	q := owner.Question{By: actor.Named(hostileName), Content: owner.Content{
 		Title: "Cancel 40 orders, under a title that is long enough to need a second line", Button: "Cancel forty orders and take the funds back to the wallet",
 		Findings: []owner.Finding{{Text: "This is not atomic: if one part fails, those before it stay done."}, {Grade: owner.Warning, Text: longText}},
 	}}

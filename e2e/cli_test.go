@@ -22,6 +22,7 @@ import (
 	"chainwhisper/sandbox/feed"
 	"chainwhisper/setup/doctor"
 	"chainwhisper/signer"
+	"chainwhisper/signer/agents"
 	"chainwhisper/signer/api"
 	"chainwhisper/signer/socket"
 	"chainwhisper/signer/wallet"
@@ -209,11 +210,11 @@ func TestStopCommandHoldsWhileTheWalletIsLocked(t *testing.T) {
 	serveLocked := func() (quit func()) {
 		network, err := config.At(cli.State).Network()
 		testkit.Check(t, err)
-		server, err := signer.Listen(cli.State)
+		server, err := agents.Listen(cli.State)
 		testkit.Check(t, err)
 		s := signer.New(signer.Options{Network: network, Vault: vault})
 		testkit.Check(t, s.Start(t.Context()))
-		server.Serve(s)
+		server.Serve(s.Tools())
 		return func() {
 			s.Close()
 			testkit.Check(t, server.Close())

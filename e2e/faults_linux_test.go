@@ -159,7 +159,8 @@ func TestASuspendedSignerGoesOnWhereItWas(t *testing.T) {
 	}
 	suspendedFor(sell(agent, "50"), lasting, func() { time.Sleep(2 * time.Second) }).Want("status", "completed")
 	suspendedFor(sell(agent, "51"), lasting, func() { trader.Run(t, "pause") }).Want("status", "failed")
-	if usdc() != "-50" || trader.Nonce() != nonce+3 {
-		t.Errorf("the chain shows %s USDC.e in %d transactions, want -50 in 3", usdc(), trader.Nonce()-nonce)
+	// The paused swap signed its approval, and cleared that again.
+	if usdc() != "-50" || trader.Nonce() != nonce+4 {
+		t.Errorf("the chain shows %s USDC.e in %d transactions, want -50 in 4", usdc(), trader.Nonce()-nonce)
 	}
 }

@@ -51,7 +51,26 @@ func TestOnlyOneOfAStuckTransactionAndItsReplacementIsMined(t *testing.T) {
 	}
 }
 
-func TestARevertIsFinalAndItsAllowanceCanBeCleared(t *testing.T) {
+func TestSpeedingUpACancellationNeverRevivesTheTrade(t *testing.T) {
+	t.Parallel()
+	h := host(t)
+	id := h.Agent.Prepare("create_trade", offerCOTI)
+	h.Chain.Faults(control.Faults{HoldMining: true})
+	h.Agent.Submit(id, "")
+	awaitSigned(t, h.Agent, id, "1")
+	testkit.Check(t, h.Remedy(t.Context(), id, owner.CancelTransaction))
+	cancellation := h.Agent.Sign("get_operation", `{"operationId":%q}`, id).Transactions()[0]
+	testkit.Check(t, h.Remedy(t.Context(), id, owner.SpeedUp))
+	awaitSigned(t, h.Agent, id, "1")
+	h.Chain.Faults(control.Faults{})
+	done := h.Agent.Await(id)
+	if open := len(h.Chain.Funded(h.Wallet).Orders); open > 0 || done.Transactions()[0] == cancellation {
+		t.Fatalf("%d orders are open, after %s", open, done.Text)
+	}
+	done.Ended("declined", "OPERATION_DISCARDED")
+}
+
+func TestARevertIsFinalAndItsAllowanceIsCleared(t *testing.T) {
 	t.Parallel()
 	h := host(t)
 	usdc := h.Chain.Watch(h.Wallet, "USDC.e")
@@ -67,12 +86,10 @@ func TestARevertIsFinalAndItsAllowanceCanBeCleared(t *testing.T) {
 
 	h.Agent.Await(id).Want("status", "failed", "errorCode", "TRANSACTION_REVERTED")
 	nonce := h.Chain.Nonce(h.Wallet)
-	h.Agent.Execute(id, "").Want("status", "failed")
-	if usdc() != "0" || h.Chain.Nonce(h.Wallet) != nonce || !offers(h, id, owner.ClearAllowance) {
-		t.Fatalf("USDC.e changed by %s; needing attention: %+v", usdc(), h.State().Attention)
+	h.Agent.Execute(id, "").Want("status", "failed", "notes.0", "The unused USDC.e allowance was set back to zero.")
+	if usdc() != "0" || h.Chain.Nonce(h.Wallet) != nonce {
+		t.Fatalf("USDC.e changed by %s in %d more transactions", usdc(), h.Chain.Nonce(h.Wallet)-nonce)
 	}
-
-	testkit.Check(t, h.Remedy(t.Context(), id, owner.ClearAllowance))
 	var allowance *big.Int
 	testkit.Check(t, h.Chain.Node.Ask(t.Context(), func(b *node.Batch) {
 		node.View[*big.Int](b, contract.Token(manifest.MustAsset("USDC.e")), "allowance", h.Wallet, manifest.StandardEscrow.Address()).Into(&allowance)

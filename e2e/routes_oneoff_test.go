@@ -183,8 +183,8 @@ func TestHiddenOrdersAreCreatedEditedFilledAndClosed(t *testing.T) {
 	})
 }
 
-// The escrow takes only what the remainder costs, which leaves an allowance behind.
-func TestClippedFillLeavesAnAllowanceThatTheNextApprovalResets(t *testing.T) {
+// The escrow takes only what the remainder costs, and the rest of the allowance is cleared.
+func TestAClippedFillLeavesNoAllowance(t *testing.T) {
 	trade(t, []manner{ownerTypes, policyDecides}, func(maker, taker *party) {
 		for _, o := range []oneOff{hiddenOrders[0], hiddenOrders[1], hiddenOrders[6]} {
 			all := maker.nextSize(50)
@@ -201,7 +201,8 @@ func TestClippedFillLeavesAnAllowanceThatTheNextApprovalResets(t *testing.T) {
 				continue
 			}
 			handle = maker.open(o.creating(maker, maker.nextSize(90)))
-			taker.do(o.filling(taker, handle, maker.nextSize(20))).Want("transactionHashes.#", "3")
+			// An allowance that was left would have to be reset first.
+			taker.do(o.filling(taker, handle, maker.nextSize(20))).Want("transactionHashes.#", "2")
 		}
 	})
 }

@@ -8,6 +8,8 @@ import (
 	"chainwhisper/runtime/config"
 	"chainwhisper/sandbox/control"
 	"chainwhisper/signer"
+	"chainwhisper/signer/actor"
+	"chainwhisper/signer/agents"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/wallet"
 )
@@ -15,7 +17,7 @@ import (
 // Signer is a throwaway wallet's signer that listens in its state directory, with no desktop.
 type Signer struct {
 	*signer.Signer
-	server *signer.Server
+	server *agents.Server
 }
 
 // Serve puts a signer on the chain at url, in a directory that is new, empty or a sandbox's own.
@@ -31,7 +33,7 @@ func Serve(ctx context.Context, directory, url string) (_ *Signer, err error) {
 	if err != nil {
 		return nil, err
 	}
-	server, err := signer.Listen(cfg.Directory)
+	server, err := agents.Listen(cfg.Directory)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +53,7 @@ func Serve(ctx context.Context, directory, url string) (_ *Signer, err error) {
 	if err != nil {
 		return nil, err
 	}
-	server.Serve(started)
+	server.Serve(started.Tools())
 	return &Signer{started, server}, nil
 }
 
@@ -95,14 +97,14 @@ func onboard(ctx context.Context, s *signer.Signer) error {
 		select {
 		case err := <-finished:
 			for _, request := range s.Approvals().Requests() {
-				if request.Agent == "" {
+				if request.By.Kind == actor.Owner {
 					s.Approvals().Decline(request.ID)
 				}
 			}
 			return err
 		case <-changes:
 			for _, request := range s.Approvals().Requests() {
-				if request.Agent == "" && request.Progress == nil {
+				if request.By.Kind == actor.Owner && request.Progress == nil {
 					_ = s.Approvals().Approve(owner.Approval{ID: request.ID, Revision: request.Revision}) // EnablePrivacy reports any failure.
 				}
 			}

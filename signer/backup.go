@@ -31,23 +31,23 @@ type backup struct {
 
 // ExportBackup implements owner.Controls.
 func (s *Signer) ExportBackup(_ context.Context, w io.Writer, passphrase, backupPassphrase string) error {
-	if s.Vault == nil {
+	if s.vault == nil {
 		return errThrowaway
 	}
-	return s.with(func(s *session) error {
-		document, err := s.Vault.Export(s.key, passphrase, backupPassphrase)
-		if err != nil {
-			return err
-		}
-		var records bytes.Buffer
-		if err := cmp.Or(s.ownerDid("", "exported a backup", nothing), s.store.Backup(&records)); err != nil {
-			return err
-		}
-		return json.NewEncoder(w).Encode(backup{backupFormat, document, records.Bytes()})
-	})
+	a, err := s.unlocked()
+	if err != nil {
+		return err
+	}
+	document, err := s.vault.Export(a.Key, passphrase, backupPassphrase)
+	if err != nil {
+		return err
+	}
+	var records bytes.Buffer
+	if err := cmp.Or(a.OwnerDid("exported a backup", nil), a.Store.Backup(&records)); err != nil {
+		return err
+	}
+	return json.NewEncoder(w).Encode(backup{backupFormat, document, records.Bytes()})
 }
-
-func nothing(*store.Tx) error { return nil }
 
 // readSource returns the key that a source holds, and the store if it is a backup.
 func (s *Signer) readSource(ctx context.Context, source owner.KeySource) (candidate wallet.Candidate, saved []byte, err error) {
@@ -59,7 +59,7 @@ func (s *Signer) readSource(ctx context.Context, source owner.KeySource) (candid
 		}
 		source.Hex = found.Reveal()
 	case source.Replaced != (common.Address{}):
-		candidate, err = s.Vault.Recall(ctx, source.Replaced, source.FilePassphrase)
+		candidate, err = s.vault.Recall(ctx, source.Replaced, source.FilePassphrase)
 		return candidate, nil, err
 	case source.File != nil:
 		return readKeyFile(source.File, source.FilePassphrase)
@@ -109,7 +109,7 @@ func keyInSettings(data []byte) (wallet.Candidate, error) {
 // restore gives a newly installed key a usable store. A sound one that is already there is
 // at least as new as any backup, and stays. A damaged one is set aside, never deleted.
 func (s *Signer) restore(key *wallet.Key, saved []byte) (changed bool, err error) {
-	path := s.storePath(key)
+	path := s.host.StorePath(key)
 	if _, err := os.Lstat(path); saved == nil || !errors.Is(err, fs.ErrNotExist) {
 		existing, err := store.Open(path, key.StoreKey())
 		if err == nil {

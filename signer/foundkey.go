@@ -12,8 +12,8 @@ import (
 
 // FoundKey implements owner.Controls.
 func (s *Signer) FoundKey() (owner.FoundKey, bool) {
-	found, err := s.Network.Config.FindKey()
-	if err != nil || found == nil || s.Vault == nil {
+	found, err := s.host.Network.Config.FindKey()
+	if err != nil || found == nil || s.vault == nil {
 		return owner.FoundKey{}, false
 	}
 	key, err := crypto.HexToECDSA(found.Reveal())
@@ -27,20 +27,22 @@ func (s *Signer) FoundKey() (owner.FoundKey, bool) {
 
 // RemoveFoundKey implements owner.Controls. It never removes the only copy of a key.
 func (s *Signer) RemoveFoundKey() error {
-	return s.with(func(s *session) error {
-		if shown, ok := s.FoundKey(); !ok || shown.Address != s.key.Address() {
-			return fault.New(fault.WalletMismatch, "the configuration holds no copy of this wallet's key")
-		}
-		found, err := s.foundKey()
-		if err != nil {
-			return err
-		}
-		return found.Remove()
-	})
+	a, err := s.unlocked()
+	if err != nil {
+		return err
+	}
+	if shown, ok := s.FoundKey(); !ok || shown.Address != a.Key.Address() {
+		return fault.New(fault.WalletMismatch, "the configuration holds no copy of this wallet's key")
+	}
+	found, err := s.foundKey()
+	if err != nil {
+		return err
+	}
+	return found.Remove()
 }
 
 func (s *Signer) foundKey() (*config.FoundKey, error) {
-	found, err := s.Network.Config.FindKey()
+	found, err := s.host.Network.Config.FindKey()
 	if err == nil && found == nil {
 		err = fault.New(fault.ConfigurationRequired, "the configuration holds no key")
 	}

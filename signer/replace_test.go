@@ -7,6 +7,7 @@ import (
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
+	"chainwhisper/signer/actor"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/policy"
 	"chainwhisper/signer/policy/proposal"
@@ -28,21 +29,20 @@ func TestAReplacementWaitsForOperationsAndPolicies(t *testing.T) {
 		}
 	}
 
-	op := open.ownOperation([]action.Intent{action.NewTokenSetup(firstWallet, manifest.MustAsset("p.COTI"))})
-	op.Agent = "stranger" // It waits for the owner to allow the agent.
-	_, err = open.runner.Submit(op)
+	op := open.NewOperation(actor.Named("stranger"), action.NewTokenSetup(firstWallet, manifest.MustAsset("p.COTI"))) // It waits for the owner to allow the agent.
+	_, err = open.Runner.Submit(op)
 	must(t, err)
 	request := waiting(t, s)
 	wantRefusal("an operation")
 	s.Approvals().Decline(request.ID)
-	if op, err = open.runner.Wait(t.Context(), op.ID); err != nil || op.Status != runner.Declined {
+	if op, err = open.Runner.Wait(t.Context(), op.ID); err != nil || op.Status != runner.Declined {
 		t.Fatalf("the operation is %+v, %v", op, err)
 	}
 
-	draft, err := policy.Resolve(proposal.Proposal{Mode: "full"}, policy.Context{Agent: "desk", Wallet: firstWallet, Manifest: open.manifest, Now: s.Now()})
+	draft, err := policy.Resolve(proposal.Proposal{Mode: "full"}, policy.Context{Agent: "desk", Wallet: firstWallet, Manifest: open.Manifest, Now: open.Now()})
 	must(t, err)
-	must(t, open.store.Update(func(tx *store.Tx) error {
-		_, err := policy.Activate(tx, draft, s.Now(), true)
+	must(t, open.Store.Update(func(tx *store.Tx) error {
+		_, err := policy.Activate(tx, draft, open.Now(), true)
 		return err
 	}))
 	wantRefusal("a policy")

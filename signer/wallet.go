@@ -6,8 +6,10 @@ import (
 	"errors"
 
 	"chainwhisper/runtime/fault"
+	"chainwhisper/signer/authority"
 	"chainwhisper/signer/halt"
 	"chainwhisper/signer/owner"
+	"chainwhisper/signer/session"
 	"chainwhisper/signer/wallet"
 )
 
@@ -16,12 +18,12 @@ var errThrowaway = fault.New(fault.ConfigurationRequired, "a sandbox has a throw
 // findWallet notes which wallet there is, without unlocking it.
 func (s *Signer) findWallet(ctx context.Context) (info wallet.Info, err error) {
 	var replaced []wallet.Info
-	if s.Vault == nil {
-		info.Address = s.Key.Address()
-	} else if info, err = s.Vault.Info(ctx); err == nil {
-		replaced, err = s.Vault.Replaced()
+	if s.vault == nil {
+		info.Address = s.throwaway.Address()
+	} else if info, err = s.vault.Info(ctx); err == nil {
+		replaced, err = s.vault.Replaced()
 	}
-	defer s.changes.announce()
+	defer s.host.Changes.Announce()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.problem = err; err == nil {
@@ -39,24 +41,24 @@ func (s *Signer) findWallet(ctx context.Context) (info wallet.Info, err error) {
 func (s *Signer) Unlock(ctx context.Context, passphrase string) (err error) {
 	s.lifecycle.Lock()
 	defer s.lifecycle.Unlock()
-	if session, _ := s.unlocked(); session != nil {
+	if a, _ := s.unlocked(); a != nil {
 		return nil
 	}
 	if _, err := s.findWallet(ctx); err != nil {
 		return err
 	}
-	key := s.Key
-	if s.Vault != nil {
-		key, err = s.Vault.Unlock(ctx, passphrase)
+	key := s.throwaway
+	if s.vault != nil {
+		key, err = s.vault.Unlock(ctx, passphrase)
 	}
 	if err == nil {
-		return s.open(ctx, key)
+		return s.startSession(ctx, key)
 	}
 	if !errors.Is(err, wallet.ErrWrongPassphrase) {
 		s.mu.Lock()
 		s.problem = err
 		s.mu.Unlock()
-		s.changes.announce()
+		s.host.Changes.Announce()
 	}
 	return err
 }
@@ -64,22 +66,20 @@ func (s *Signer) Unlock(ctx context.Context, passphrase string) (err error) {
 // Lock implements owner.Controls.
 func (s *Signer) Lock() {
 	// A first question about the node holds the lifecycle lock until it is answered.
-	if session, _ := s.unlocked(); session == nil {
-		for _, request := range s.approvals.Requests() {
-			s.approvals.Refuse(request.ID, errLocked)
-		}
+	if a, _ := s.unlocked(); a == nil {
+		s.host.Approvals.RefuseAll(session.ErrLocked)
 	}
 	s.lifecycle.Lock()
 	defer s.lifecycle.Unlock()
-	s.shut()
+	s.endSession()
 }
 
 // KeychainProblem implements owner.Controls.
 func (s *Signer) KeychainProblem(ctx context.Context) string {
-	if s.Vault == nil {
+	if s.vault == nil {
 		return ""
 	}
-	if err := s.Vault.Probe(ctx); s.rulesOutKeychain(err) {
+	if err := s.vault.Probe(ctx); s.rulesOutKeychain(err) {
 		return owner.Sentence(err.Error())
 	}
 	return ""
@@ -87,7 +87,7 @@ func (s *Signer) KeychainProblem(ctx context.Context) string {
 
 // ForgoKeychain implements owner.Controls.
 func (s *Signer) ForgoKeychain() {
-	defer s.changes.announce()
+	defer s.host.Changes.Announce()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.info == nil && errors.Is(s.problem, wallet.ErrKeychainLocked) {
@@ -106,7 +106,7 @@ func (s *Signer) rulesOutKeychain(probe error) bool {
 
 // place says where a key is to be stored.
 func (s *Signer) place(ctx context.Context) (wallet.Place, error) {
-	err := s.Vault.Probe(ctx)
+	err := s.vault.Probe(ctx)
 	if s.rulesOutKeychain(err) {
 		return wallet.InFile, nil
 	}
@@ -115,12 +115,12 @@ func (s *Signer) place(ctx context.Context) (wallet.Place, error) {
 
 // SetUpWallet implements owner.Controls.
 func (s *Signer) SetUpWallet(ctx context.Context, source owner.KeySource, passphrase string) error {
-	if s.Vault == nil {
+	if s.vault == nil {
 		return errThrowaway
 	}
 	s.lifecycle.Lock()
 	defer s.lifecycle.Unlock()
-	return s.install(ctx, source, passphrase, s.Vault.Create)
+	return s.install(ctx, source, passphrase, s.vault.Create)
 }
 
 // install stores a key with put, restores the store that came with it, and opens it.
@@ -139,58 +139,58 @@ func (s *Signer) install(ctx context.Context, source owner.KeySource, passphrase
 	if err != nil {
 		return err
 	}
-	s.shut()
+	s.endSession()
 	if _, err := s.findWallet(ctx); err != nil {
 		return err
 	}
 	restored, err := s.restore(key, saved)
 	if err == nil && restored {
-		err = s.engage(halt.Pause, "The wallet's records were restored or started afresh, so its budgets may be out of date.")
+		err = s.host.Halt.Set(halt.Pause, "The wallet's records were restored or started afresh, so its budgets may be out of date.")
 	}
 	if err != nil {
 		return err
 	}
-	return s.open(ctx, key)
+	return s.startSession(ctx, key)
 }
 
 // ReplaceWallet implements owner.Controls. While the wallet is locked or damaged there is
 // no passphrase or pending work to check, and the old key and store are kept all the same:
 // that is how an owner with a backup gets past a lost passphrase or a damaged store.
 func (s *Signer) ReplaceWallet(ctx context.Context, source owner.KeySource, passphrase string) error {
-	if s.Vault == nil {
+	if s.vault == nil {
 		return errThrowaway
 	}
 	s.lifecycle.Lock()
 	defer s.lifecycle.Unlock()
-	session, err := s.unlocked()
+	a, err := s.unlocked()
 	if err != nil {
 		return s.install(ctx, source, passphrase, s.replaceWithItself)
 	}
-	if err := cmp.Or(session.key.CheckPassphrase(passphrase), session.refuseReplacement()); err != nil {
+	if err := cmp.Or(a.Key.CheckPassphrase(passphrase), refuseReplacement(a)); err != nil {
 		return err
 	}
-	return s.install(ctx, source, passphrase, s.Vault.Replace)
+	return s.install(ctx, source, passphrase, s.vault.Replace)
 }
 
 func (s *Signer) replaceWithItself(ctx context.Context, candidate wallet.Candidate, passphrase string, place wallet.Place) (*wallet.Key, error) {
-	info, err := s.Vault.Info(ctx)
+	info, err := s.vault.Info(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if !candidate.Is(info.Address) {
 		return nil, fault.New(fault.WalletMismatch, "this is another wallet's key; unlock the present wallet before replacing it")
 	}
-	return s.Vault.Replace(ctx, candidate, passphrase, place)
+	return s.vault.Replace(ctx, candidate, passphrase, place)
 }
 
-func (s *session) refuseReplacement() error {
+func refuseReplacement(a *authority.Authority) error {
 	var state owner.State
-	switch err := s.describe(&state); {
+	switch err := describe(a, &state); {
 	case err != nil:
 		return err
-	case s.Network.Config.WalletFromEnvironment || s.Network.Config.ExpectedWallet != nil:
+	case a.Network.Config.WalletFromEnvironment || a.Network.Config.ExpectedWallet != nil:
 		return fault.New(fault.ConfigurationRequired, "the configuration supplies or pins the wallet; remove that setting and restart first")
-	case len(s.runner.Live()) > 0:
+	case len(a.Runner.Live()) > 0:
 		return fault.New(fault.OperationInProgress, "an operation is unfinished; let it end or discard it first")
 	case len(state.Policies) > 0:
 		return fault.New(fault.OperationInProgress, "a policy is active or paused; revoke it first")
@@ -200,16 +200,18 @@ func (s *session) refuseReplacement() error {
 
 // ChangePassphrase implements owner.Controls.
 func (s *Signer) ChangePassphrase(ctx context.Context, current, next string) error {
-	if s.Vault == nil {
+	if s.vault == nil {
 		return errThrowaway
 	}
 	s.lifecycle.Lock()
 	defer s.lifecycle.Unlock()
-	return s.with(func(s *session) error {
-		if err := s.Vault.ChangePassphrase(ctx, s.key, current, next); err != nil {
-			return err
-		}
-		_, err := s.findWallet(ctx)
-		return cmp.Or(err, s.ownerDid("", "changed the passphrase", nothing))
-	})
+	a, err := s.unlocked()
+	if err != nil {
+		return err
+	}
+	if err := s.vault.ChangePassphrase(ctx, a.Key, current, next); err != nil {
+		return err
+	}
+	_, err = s.findWallet(ctx)
+	return cmp.Or(err, a.OwnerDid("changed the passphrase", nil))
 }

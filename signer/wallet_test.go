@@ -17,6 +17,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/zalando/go-keyring"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/signer/halt"
@@ -120,12 +121,10 @@ func (m *machine) setUp(source owner.KeySource) *Signer {
 }
 
 func allow(t *testing.T, s *Signer, agent string) {
-	must(t, s.with(func(s *session) error {
-		return s.store.Update(func(tx *store.Tx) error { return allowedAgents.Put(tx, agent, allowedAgent{Name: agent}) })
-	}))
+	must(t, approving(t, s, func(ctx context.Context) error { return check.Must(s.unlocked()).Grants.Admit(ctx, agent) }))
 }
 
-func TestAWalletStartsLockedAndBrakesWorkMeanwhile(t *testing.T) {
+func TestAWalletStartsLockedAndHaltsWorkMeanwhile(t *testing.T) {
 	m := newMachine(t)
 	m.setUp(owner.KeySource{Hex: firstKey}).Close()
 

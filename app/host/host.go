@@ -16,6 +16,7 @@ import (
 	"chainwhisper/runtime/config"
 	"chainwhisper/sandbox"
 	"chainwhisper/signer"
+	"chainwhisper/signer/agents"
 	"chainwhisper/signer/api"
 	"chainwhisper/signer/launch"
 	"chainwhisper/signer/owner"
@@ -40,7 +41,7 @@ type Options struct {
 type Host struct {
 	options Options
 	config  *config.Config
-	server  *signer.Server
+	server  *agents.Server
 	signer  atomic.Pointer[signer.Signer]
 
 	switching sync.Mutex // guards paper
@@ -54,7 +55,7 @@ func Start(options Options) (*Host, error) {
 		return nil, err
 	}
 	h := &Host{options: options, config: cfg}
-	if h.server, err = signer.Listen(cfg.Directory); err != nil {
+	if h.server, err = agents.Listen(cfg.Directory); err != nil {
 		if errors.Is(err, ErrAlreadyRunning) {
 			showOther(cfg.Directory)
 		}
@@ -81,7 +82,7 @@ func showOther(directory string) {
 func (h *Host) Controls() owner.Controls { return h.signer.Load() }
 
 // Paper reports whether the app is paper trading.
-func (h *Host) Paper() bool { return h.signer.Load().Network.Paper }
+func (h *Host) Paper() bool { return h.signer.Load().Network().Paper }
 
 // Directory returns the main state directory.
 func (h *Host) Directory() string { return h.config.Directory }
@@ -92,7 +93,7 @@ func (h *Host) SetPaper(ctx context.Context, on bool) error {
 	h.switching.Lock()
 	defer h.switching.Unlock()
 	previous, previousChain := h.signer.Load(), h.paper
-	if previous != nil && previous.Network.Paper == on {
+	if previous != nil && previous.Network().Paper == on {
 		return nil
 	}
 	next, err := h.open(ctx, on)
@@ -100,7 +101,7 @@ func (h *Host) SetPaper(ctx context.Context, on bool) error {
 		return errors.Join(err, h.config.SetPaper(!on && previous != nil))
 	}
 	h.signer.Store(next)
-	h.server.Serve(next)
+	h.server.Serve(next.Tools())
 	if previous != nil {
 		previous.Close()
 	}

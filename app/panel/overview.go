@@ -91,7 +91,7 @@ func (p *Panel) waitingRequests() []waitingRequest {
 	var waiting []waitingRequest
 	for _, request := range p.controls.Approvals().Requests() {
 		if request.Progress == nil {
-			waiting = append(waiting, waitingRequest{request.ID, request.Title, request.Agent})
+			waiting = append(waiting, waitingRequest{request.ID, request.Title, request.By.Agent})
 		}
 	}
 	return waiting

@@ -40,7 +40,7 @@ type sheet struct {
 
 func newSheet(w *Window, request owner.Request) *sheet {
 	s := &sheet{controls: w.controls, window: w, request: owner.Request{ID: request.ID}}
-	s.head = ui.NewLive(func(title string) []fyne.CanvasObject { return head(title, request.Agent) })
+	s.head = ui.NewLive(func(title string) []fyne.CanvasObject { return head(title, request.By.Agent) })
 	s.findings = ui.NewLive(findings)
 	s.sections = ui.NewLive(sections)
 	s.notes = ui.NewLive(notes)

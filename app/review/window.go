@@ -47,6 +47,8 @@ type Window struct {
 	sheet *sheet
 	// chosen is the request that the owner asked to see, or 0.
 	chosen int
+	// newest is the highest id that the window has seen.
+	newest int
 
 	simulated  fyne.CanvasObject
 	grade      *ui.Live[owner.Grade]
@@ -90,6 +92,7 @@ func (w *Window) Attach(approvals *owner.Approvals) {
 
 // Open brings the window to the front, on the given request if that still waits.
 func (w *Window) Open(id int) {
+	w.Refresh()
 	w.chosen = id
 	w.Refresh()
 	if w.sheet != nil {
@@ -109,7 +112,15 @@ func (w *Window) Refresh() {
 	if w.root == nil {
 		w.build()
 	}
-	request := slices.MinFunc(requests, func(a, b owner.Request) int { return cmp.Compare(w.rank(a), w.rank(b)) })
+	mostUrgent := 0
+	if i := slices.IndexFunc(requests, func(r owner.Request) bool { return r.Progress == nil }); i >= 0 {
+		// The owner's choice gives way only to something urgent that has come since.
+		if mostUrgent = requests[i].Urgency(); mostUrgent > 0 && requests[i].ID > w.newest {
+			w.chosen = 0
+		}
+	}
+	request := slices.MinFunc(requests, func(a, b owner.Request) int { return cmp.Compare(w.rank(a, mostUrgent), w.rank(b, mostUrgent)) })
+	w.newest = slices.MaxFunc(requests, func(a, b owner.Request) int { return a.ID - b.ID }).ID
 	fresh := w.sheet == nil || w.sheet.request.ID != request.ID
 	if fresh {
 		w.dropSheet()
@@ -130,23 +141,21 @@ func (w *Window) Refresh() {
 	}
 }
 
-// rank orders requests for the screen, lowest first and then oldest first. What the owner
-// started goes before what agents ask, and anything that waits before anything in progress.
-func (w *Window) rank(r owner.Request) int {
+// rank orders requests for the screen, lowest first and then as they are queued. The one on the
+// screen gives way only to a more urgent one, and anything that waits goes before anything in progress.
+func (w *Window) rank(r owner.Request, mostUrgent int) int {
 	current := w.sheet != nil && w.sheet.request.ID == r.ID
 	switch waits := r.Progress == nil; {
 	case waits && r.ID == w.chosen:
 		return 0
-	case waits && r.Agent == "":
+	case waits && current && r.Urgency() >= mostUrgent:
 		return 1
-	case waits && current:
-		return 2
 	case waits:
-		return 3
+		return 2
 	case current:
-		return 4
+		return 3
 	}
-	return 5
+	return 4
 }
 
 func (w *Window) showPlace(request owner.Request, requests []owner.Request) {

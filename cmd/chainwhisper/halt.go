@@ -42,14 +42,14 @@ type halted struct {
 func setHalt(ctx context.Context, kind halt.Kind) (halted, error) {
 	where, err := locate()
 	if err != nil {
-		return halted{}, fmt.Errorf("no brake was set, so quit the app instead: %w", err)
+		return halted{}, fmt.Errorf("nothing was paused or stopped, so quit the app instead: %w", err)
 	}
-	result, presence, err := api.NewClient(where.Config.Directory).Brake(ctx, caller, where.Directory, kind)
+	result, presence, err := api.NewClient(where.Config.Directory).Halt(ctx, caller, where.Directory, kind)
 	if err != nil {
 		return halted{}, err
 	}
 	if where.unsure != nil && presence == api.NotRunning {
-		return halted{}, fmt.Errorf("the brake is set in %s, but the unreadable settings may name another state directory: %w", where.Directory, where.unsure)
+		return halted{}, fmt.Errorf("the halt is set in %s, but the unreadable settings may name another state directory: %w", where.Directory, where.unsure)
 	}
 	h := halted{Paused: true, Stopped: kind == halt.Stop || halt.IsSet(where.Directory, halt.Stop), App: presence, Simulated: where.Manifest.Simulated}
 	if presence == api.Running {
@@ -72,7 +72,7 @@ func (h halted) String() string {
 		text += "\nThe app is not answering; this holds before it next signs."
 	}
 	if h.paper {
-		text += "\nThis is paper trading. The real wallet is locked, and its brakes are unchanged."
+		text += "\nThis is paper trading. The real wallet is locked, and is neither paused nor stopped by this."
 	}
 	return labelled(text, h.Simulated)
 }

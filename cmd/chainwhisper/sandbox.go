@@ -88,7 +88,7 @@ func runSandbox(ctx context.Context, f sandboxFlags, options sandbox.Options) (e
 		RPCURL         string `json:"rpcUrl"`
 		Wallet         string `json:"wallet"`
 		StateDirectory string `json:"stateDirectory"`
-	}{url, manifest.Hex(signer.State().Wallet), signer.Network.Directory}
+	}{url, manifest.Hex(signer.State().Wallet), signer.Network().Directory}
 	if err := json.NewEncoder(os.Stdout).Encode(ready); err != nil {
 		return err
 	}

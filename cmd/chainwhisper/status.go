@@ -19,7 +19,7 @@ import (
 func statusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status",
-		Short: "Show whether the app runs, its brakes, agents and policies",
+		Short: "Show whether the app runs, whether it is paused or stopped, its agents and policies",
 		Long:  "Shows how the signer stands, without starting it. Exits with 3 if it is not running or not answering.",
 		Args:  cobra.NoArgs,
 	}
@@ -42,7 +42,7 @@ type status struct {
 // readStatus asks the signer, or else tells what the state directory shows.
 func readStatus(ctx context.Context, where whereabouts) status {
 	s := status{StateDirectory: where.Config.Directory}
-	if s.Overview, s.App = api.NewClient(where.Config.Directory).Look(ctx); s.App == api.Running {
+	if s.Overview, s.App = api.NewClient(where.Config.Directory).Probe(ctx); s.App == api.Running {
 		return s
 	}
 	stopped := halt.IsSet(where.Directory, halt.Stop)
@@ -68,11 +68,11 @@ func (s status) String() string {
 	}
 	switch {
 	case s.Stopped:
-		row("Brakes", "STOPPED: every write from agents is refused")
+		row("Halted", "STOPPED: every write from agents is refused")
 	case s.Paused:
-		row("Brakes", "PAUSED: no policy signs")
+		row("Halted", "PAUSED: no policy signs")
 	default:
-		row("Brakes", "none")
+		row("Halted", "no")
 	}
 	if s.App == api.Running {
 		row("Mode", "%s", s.Mode)

@@ -21,6 +21,7 @@ import (
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/manifest"
 	mcp "chainwhisper/sandbox/agent"
+	"chainwhisper/signer/actor"
 	"chainwhisper/signer/runner"
 	"chainwhisper/signer/store"
 	"chainwhisper/signer/wallet"
@@ -236,7 +237,7 @@ func addPast(t testing.TB, directory string, count int) {
 	testkit.Check(t, err)
 	records, err := store.Open(filepath.Join(wallet.Folder(directory, key.Address()), "store.db"), key.StoreKey())
 	testkit.Check(t, err)
-	swap := runner.Operation{Agent: "desk", Summary: "Sell USDC.e for COTI", Status: runner.Completed, Results: []runner.Result{{Outcome: &action.Outcome{
+	swap := runner.Operation{By: actor.Named("desk"), Summary: "Sell USDC.e for COTI", Status: runner.Completed, Results: []runner.Result{{Outcome: &action.Outcome{
 		Paid:     []action.Leg{{Asset: manifest.MustAsset("USDC.e"), Amount: big.NewInt(50_000)}},
 		Received: []action.Leg{{Asset: manifest.COTI(), Amount: big.NewInt(1e18)}}, Fee: new(big.Int),
 	}}}}

@@ -5,12 +5,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"chainwhisper/internal/testkit/check"
+	"chainwhisper/runtime/action"
 	"chainwhisper/sandbox/agent"
 )
 
@@ -108,6 +111,18 @@ func (a *Agent) Execute(operationID, policyID string) Reply {
 func (a *Agent) Trade(kind, arguments string, values ...any) Reply {
 	a.t.Helper()
 	return a.Execute(a.Prepare(kind, arguments, values...), "").Want("status", "completed")
+}
+
+// Offer opens that many public orders, in as few batches as it takes. arguments is a format that takes each one's number.
+func (a *Agent) Offer(count int, arguments string) {
+	a.t.Helper()
+	for first := 0; first < count; first += action.MaxParts {
+		var ids []string
+		for n := first; n < min(count, first+action.MaxParts); n++ {
+			ids = append(ids, strconv.Quote(a.Prepare("create_trade", arguments, n)))
+		}
+		a.Trade("batch", `{"operationIds":[%s]}`, strings.Join(ids, ","))
+	}
 }
 
 // Policy proposes a policy, requires its approval and returns its id.

@@ -7,7 +7,9 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/amount"
+	"chainwhisper/runtime/ledger"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
@@ -62,6 +64,11 @@ func (c *Chain) Order(handle string) *order.Order {
 	o, _, err := order.Fetch(context.Background(), c.Node, id)
 	Check(c.t, err)
 	return o
+}
+
+// Funded reads the orders that hold an account's funds, and the newest block. Faults apply to it.
+func (c *Chain) Funded(account common.Address) ledger.Funded {
+	return check.Must(ledger.ReadFunded(context.Background(), c.Node, account, nil))
 }
 
 // Watch notes an account's balance, and returns a function that says in whole tokens how it has changed since.

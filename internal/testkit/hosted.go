@@ -16,6 +16,7 @@ import (
 	"chainwhisper/runtime/action"
 	"chainwhisper/sandbox"
 	"chainwhisper/signer"
+	"chainwhisper/signer/agents"
 	"chainwhisper/signer/owner"
 )
 
@@ -62,11 +63,11 @@ func (c *Chain) NewHosted() *Hosted {
 func (h *Hosted) Start() {
 	t := h.t
 	t.Helper()
-	server, err := signer.Listen(h.Home.State)
+	server, err := agents.Listen(h.Home.State)
 	Check(t, err)
 	s, err := sandbox.StartSigner(t.Context(), signer.Options{Network: h.Home.Network(t), Now: h.Clock.Now})
 	Check(t, err)
-	server.Serve(s)
+	server.Serve(s.Tools())
 	h.Controls, h.Wallet = s, s.State().Wallet
 	ctx, stop := context.WithCancel(t.Context())
 	var answering sync.WaitGroup

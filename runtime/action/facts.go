@@ -166,7 +166,7 @@ func (f *Facts) queue(b *node.Batch, in Intent) {
 		}
 		allowance, spender := &Grant{}, in.target()
 		f.queueHolding(b, in.Wallet, asset).Allowances[spender] = allowance
-		readAllowance(b, in.Wallet, asset, spender).Into(&allowance.Reading)
+		ReadAllowance(b, in.Wallet, asset, spender).Into(&allowance.Reading)
 		if (Allowance{asset, spender}).needsEnabling() {
 			readEncryptedFor(b, asset, spender.Address()).Into(&allowance.EncryptedFor)
 		}
@@ -232,7 +232,8 @@ func readEncryptedFor(b *node.Batch, asset *manifest.Asset, account common.Addre
 	return node.View[common.Address](b, contract.Token(asset), "accountEncryptionAddress", account)
 }
 
-func readAllowance(b *node.Batch, wallet common.Address, asset *manifest.Asset, spender manifest.Key) node.Result[Reading] {
+// ReadAllowance queues what a contract may take of the wallet's token.
+func ReadAllowance(b *node.Batch, wallet common.Address, asset *manifest.Asset, spender manifest.Key) node.Result[Reading] {
 	token := contract.Token(asset)
 	if asset.IsPrivate() {
 		copies := node.View[coti.Allowance](b, token, "allowance", wallet, spender.Address())

@@ -95,7 +95,7 @@ func spendOf(parts []Part, which []int, asset *manifest.Asset) *big.Int {
 
 // recheckAllowance also catches a wrong privacy key, under which an approval becomes a random amount.
 func recheckAllowance(b *node.Batch, wallet common.Address, a Allowance, spend *big.Int, key coti.Key) func() error {
-	read := readAllowance(b, wallet, a.Asset, a.Spender)
+	read := ReadAllowance(b, wallet, a.Asset, a.Spender)
 	return func() error {
 		reading, err := read.Get()
 		if err != nil {

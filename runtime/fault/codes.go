@@ -62,3 +62,6 @@ const (
 	RestartRequired     Code = "SIGNER_RESTART_REQUIRED"
 	StoreTampered       Code = "STORE_TAMPERED"
 )
+
+// DenialPrefix turns the code of a policy's denial into an operation's error code.
+const DenialPrefix = "AUTONOMY_"

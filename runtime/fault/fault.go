@@ -63,6 +63,25 @@ func (e *Error) Recoded(code Code) *Error {
 func (e *Error) Error() string { return e.Message }
 func (e *Error) Unwrap() error { return e.cause }
 
+// Limit names a policy's limit that was hit, with the amounts as the agent should read them.
+type Limit struct {
+	Name  string `json:"limit,omitempty"`
+	Asked string `json:"asked,omitempty"`
+	Left  string `json:"left,omitempty"`
+}
+
+// Denial adds the signer's details to an Error.
+type Denial struct {
+	Fault    *Error
+	PolicyID string
+	Limit    Limit
+	// Tool is the one to call next, if there is one.
+	Tool string
+}
+
+func (d *Denial) Error() string { return d.Fault.Error() }
+func (d *Denial) Unwrap() error { return d.Fault }
+
 // From returns the *Error in err's chain, or an internal_error that hides err's text.
 func From(err error) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {

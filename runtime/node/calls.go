@@ -85,6 +85,11 @@ func PublicBalance(b *Batch, asset *manifest.Asset, account common.Address) Resu
 // ChainID queues a read of the chain's id.
 func ChainID(b *Batch) Result[uint64] { return uintOf(queue[hexutil.Uint64](b, "eth_chainId", false)) }
 
+// BlockNumber queues a read of the newest block's number.
+func BlockNumber(b *Batch) Result[uint64] {
+	return uintOf(queue[hexutil.Uint64](b, "eth_blockNumber", false))
+}
+
 // GasPrice queues a read of the price that the node suggests.
 func GasPrice(b *Batch) Result[*big.Int] { return bigOf(queue[hexutil.Big](b, "eth_gasPrice", false)) }
 

@@ -37,20 +37,6 @@ type Result struct {
 	Simulated bool            `json:"simulated,omitempty"`
 }
 
-// Denial is an error that adds the signer's details to a fault.
-type Denial struct {
-	Fault    *fault.Error
-	PolicyID string
-	// Limit names the limit that was hit; Asked and Left are amounts as the agent should read them.
-	Limit, Asked, Left string
-	// Tool and Arguments are the call to make next, if there is one.
-	Tool      string
-	Arguments map[string]string
-}
-
-func (d *Denial) Error() string { return d.Fault.Error() }
-func (d *Denial) Unwrap() error { return d.Fault }
-
 type plannerBody struct {
 	OK    bool          `json:"ok"`
 	Data  any           `json:"data,omitempty"`
@@ -76,20 +62,18 @@ type signerBody struct {
 }
 
 type signerDenial struct {
-	Code       fault.Code `json:"code"`
-	Message    string     `json:"message"`
-	Field      string     `json:"field,omitempty"`
-	PolicyID   string     `json:"policyId,omitempty"`
-	Limit      string     `json:"limit,omitempty"`
-	Asked      string     `json:"asked,omitempty"`
-	Left       string     `json:"left,omitempty"`
+	Code     fault.Code `json:"code"`
+	Message  string     `json:"message"`
+	Field    string     `json:"field,omitempty"`
+	PolicyID string     `json:"policyId,omitempty"`
+	fault.Limit
 	NextAction nextAction `json:"nextAction"`
 }
 
 type nextAction struct {
-	Tool      *string           `json:"tool"`
-	Arguments map[string]string `json:"arguments"`
-	Reason    string            `json:"reason"`
+	Tool      *string  `json:"tool"`
+	Arguments struct{} `json:"arguments"`
+	Reason    string   `json:"reason"`
 }
 
 func errFailed() *fault.Error {
@@ -107,7 +91,7 @@ func (s Shape) succeed(ctx context.Context, value any) (Result, error) {
 	return render(ctx, value)
 }
 
-// Refuse words an error for an agent. Only a *fault.Error or a *Denial keeps its text.
+// Refuse words an error for an agent. Only a *fault.Error or a *fault.Denial keeps its text.
 func (s Shape) Refuse(ctx context.Context, err error) Result {
 	result, renderErr := render(ctx, s.refusal(err))
 	if renderErr != nil {
@@ -135,22 +119,19 @@ func (s Shape) refusal(err error) any {
 		}
 		return plannerBody{Error: refusal}
 	}
-	var extra Denial
-	if denial, ok := errors.AsType[*Denial](err); ok {
+	var extra fault.Denial
+	if denial, ok := errors.AsType[*fault.Denial](err); ok {
 		extra = *denial
 	}
 	return signerBody{Denial: &signerDenial{
 		Code: cause.Code, Message: cause.Message, Field: cause.Field,
-		PolicyID: extra.PolicyID, Limit: extra.Limit, Asked: extra.Asked, Left: extra.Left,
-		NextAction: extra.nextAction(cause.Code, next),
+		PolicyID: extra.PolicyID, Limit: extra.Limit,
+		NextAction: nextActionAfter(extra, cause.Code, next),
 	}}
 }
 
-func (d Denial) nextAction(code fault.Code, reason string) nextAction {
-	action := nextAction{Arguments: d.Arguments, Reason: reason}
-	if action.Arguments == nil {
-		action.Arguments = map[string]string{}
-	}
+func nextActionAfter(d fault.Denial, code fault.Code, reason string) nextAction {
+	action := nextAction{Reason: reason}
 	switch {
 	case d.Tool != "":
 		action.Tool = &d.Tool

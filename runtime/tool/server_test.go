@@ -36,7 +36,7 @@ func answering(shape Shape, value *sampleResult, err error) Tool {
 func TestResultsAndTheirSchema(t *testing.T) {
 	const empty = `{"network":{},"rows":[],"asset":null,"block":null`
 	refusal := fault.Invalid("a", "bad").Then("Mend.")
-	denial := &Denial{Fault: fault.New(fault.ConfigurationRequired, "none").Then("Ask."), PolicyID: "p"}
+	denial := &fault.Denial{Fault: fault.New(fault.ConfigurationRequired, "none").Then("Ask."), PolicyID: "p"}
 	for want, tool := range map[string]Tool{
 		`{"ok":true,"data":` + empty + `},"network":"SIMULATED"}`:       answering(Planner, &sampleResult{}, nil),
 		`{"allowed":true,"value":` + empty + `},"network":"SIMULATED"}`: answering(SignerValue, &sampleResult{}, nil),

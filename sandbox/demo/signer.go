@@ -57,7 +57,7 @@ func (s *show) signerAtTerminal(ctx context.Context, name string, owner terminal
 		return <-finished
 	})
 	s.atEnd(silence)
-	return &runningSigner{directory: served.Network.Directory, wallet: served.State().Wallet, silence: silence}, nil
+	return &runningSigner{directory: served.Network().Directory, wallet: served.State().Wallet, silence: silence}, nil
 }
 
 // signerInApp runs the tray app. When that exits, left is called with errAppFailed or errAppClosed.

@@ -14,8 +14,8 @@ var gradeWords = map[owner.Grade]string{owner.Routine: "Note", owner.Warning: "W
 func render(request owner.Request) string {
 	lines := []string{"", "=== " + request.Title + " (SIMULATED) ==="}
 	row := func(label, value string) { lines = append(lines, fmt.Sprintf("  %-24s %s", label, value)) }
-	if request.Agent != "" {
-		row("Asked by agent", fmt.Sprintf("%q", request.Agent))
+	if request.By.IsAgent() {
+		row("Asked by agent", fmt.Sprintf("%q", request.By.Agent))
 	}
 	for _, section := range request.Sections {
 		if section.Heading != "" {

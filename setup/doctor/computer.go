@@ -59,7 +59,7 @@ func checkTray() Finding {
 
 func checkApp(ctx context.Context, network config.Network) Finding {
 	const c = check("app")
-	overview, presence := api.NewClient(network.Config.Directory).Look(ctx)
+	overview, presence := api.NewClient(network.Config.Directory).Probe(ctx)
 	switch {
 	case presence == api.NotRunning:
 		return c.found(Warning, "not running").then(howToStart(network))

@@ -50,7 +50,7 @@ var TriggerKillSwitch = tool.Def[NoArguments, Autonomy]{
 	Shape: tool.SignerValue,
 }
 
-// Autonomy is the brakes, and the caller's policies if the wallet is unlocked.
+// Autonomy is the pause and the stop, and the caller's policies if the wallet is unlocked.
 type Autonomy struct {
 	proposal.Status
 	Stopped bool `json:"stopped"`

@@ -78,6 +78,8 @@ type Operation struct {
 	UserActionRequired    bool          `json:"userActionRequired"`
 	NextPollingIntervalMs *int          `json:"nextPollingIntervalMs"`
 
+	// Delay says why its transactions are not being mined.
+	Delay            string            `json:"delay,omitempty"`
 	ErrorCode        fault.Code        `json:"errorCode,omitempty"`
 	Error            *Problem          `json:"error,omitempty"`
 	SetupRequirement *SetupRequirement `json:"setupRequirement,omitempty"`
@@ -94,9 +96,7 @@ type Operation struct {
 // Problem is why an operation did not complete, and for a denial which limit it met.
 type Problem struct {
 	fault.Error
-	Limit string `json:"limit,omitempty"`
-	Asked string `json:"asked,omitempty"`
-	Left  string `json:"left,omitempty"`
+	fault.Limit
 }
 
 // SetupRequirement is what the owner must set up.

@@ -49,6 +49,8 @@ type Event struct {
 	By Actor
 	// Agent is the agent concerned, if any. What goes into exports, so it names no amount.
 	Agent, What string
+
+	withdraws common.Hash
 }
 
 // Key is the wallet, as far as its log needs it.
@@ -75,11 +77,22 @@ func (l Log) Event(tx *store.Tx, e Event) error {
 	}
 	sealed, err := l.sealer.Seal(receipt.Entry{
 		Type: receipt.EventEntry, At: e.At, Previous: previous, By: e.By, Agent: owner.Plain(e.Agent, maxText), What: owner.Plain(e.What, maxText),
+		Withdraws: e.withdraws,
 	})
 	if err == nil {
 		_, err = put(tx, sealed)
 	}
 	return err
+}
+
+// Withdraw appends the event that takes back an operation's receipt, when the chain has moved a transaction of it.
+func (l Log) Withdraw(tx *store.Tx, op *runner.Operation, now time.Time) error {
+	sealed, err := newest(tx, op.ID)
+	if err != nil {
+		return err
+	}
+	const what = "withdrew a receipt, because the chain replaced a block that it names"
+	return l.Event(tx, Event{At: now, By: Signer, Agent: op.By.Agent, What: what, withdraws: sealed.Hash})
 }
 
 // Operation appends the receipt of an operation that has just ended.
@@ -106,7 +119,7 @@ func (l Log) Operation(tx *store.Tx, op *runner.Operation) error {
 
 // seal abridges content that cannot be written down, since a failure would keep the operation from ending.
 func (l Log) seal(op *runner.Operation, previous common.Hash) (sealed receipt.Sealed, err error) {
-	entry := receipt.Entry{Type: receipt.OperationEntry, At: op.FinishedAt, Previous: previous, Agent: owner.Plain(op.Agent, maxText)}
+	entry := receipt.Entry{Type: receipt.OperationEntry, At: op.FinishedAt, Previous: previous, Agent: owner.Plain(op.By.Agent, maxText)}
 	if entry.Operation, err = full(op); err == nil {
 		sealed, err = l.sealer.Seal(entry)
 	}
@@ -142,12 +155,16 @@ func Sent(tx *store.Tx, hash common.Hash) (bool, error) {
 
 // Receipt returns an operation's newest receipt, or nil if it has none.
 func Receipt(tx *store.Tx, operationID string) (json.RawMessage, error) {
-	key, found, err := receipts.Get(tx, operationID)
-	if !found {
-		return nil, err
-	}
-	sealed, _, err := entries.Get(tx, key)
+	sealed, err := newest(tx, operationID)
 	return sealed.JSON, err
+}
+
+func newest(tx *store.Tx, operationID string) (sealed receipt.Sealed, err error) {
+	key, found, err := receipts.Get(tx, operationID)
+	if found {
+		sealed, _, err = entries.Get(tx, key)
+	}
+	return sealed, err
 }
 
 // Export writes the whole log under a signed head.

@@ -7,6 +7,7 @@ import (
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/price"
 	"chainwhisper/runtime/receipt"
+	"chainwhisper/signer/actor"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/runner"
 )
@@ -16,16 +17,16 @@ import (
 func ending(op *runner.Operation) receipt.Operation {
 	o := receipt.Operation{
 		OperationID: op.ID, Status: string(op.Status),
-		PolicyID: owner.Plain(op.PolicyID, maxText), Limit: owner.Plain(op.Detail.Limit, maxText),
+		PolicyID: owner.Plain(op.By.PolicyID, maxText), Limit: owner.Plain(op.Detail.Name, maxText),
 	}
 	if op.Fault != nil {
 		o.ErrorCode = op.Fault.Code
 	}
-	if slices.ContainsFunc(op.Intents, func(in action.Intent) bool { return in.Kind == action.SendMessage }) {
+	if slices.ContainsFunc(op.Intents, func(in action.Intent) bool { return in.Kind.Has(action.Messages) }) {
 		o.OperationID = "" // A message's id is a hash of its text.
 	}
 	for _, t := range op.Transactions {
-		o.Transactions = append(o.Transactions, transaction(t))
+		o.Transactions = append(o.Transactions, transaction(op, t))
 	}
 	return o
 }
@@ -56,7 +57,7 @@ func full(op *runner.Operation) (o receipt.Operation, err error) {
 	}
 	prices := price.NewSnapshot(a.BuiltAt, a.Quotes...)
 	for i, result := range op.Results {
-		if result.Fault != nil {
+		if o.Parts[i].Overtaken = result.Overtaken; result.Fault != nil {
 			o.Parts[i].ErrorCode = result.Fault.Code
 		}
 		if result.Outcome != nil {
@@ -68,24 +69,21 @@ func full(op *runner.Operation) (o receipt.Operation, err error) {
 }
 
 func authoriser(op *runner.Operation) receipt.Actor {
-	switch {
-	case op.Safeguard:
+	switch op.By.Kind {
+	case actor.Safeguard:
 		return receipt.BySafeguard
-	case op.PolicyID != "":
+	case actor.Policy:
 		return receipt.ByPolicy
 	}
 	return receipt.ByOwner
 }
 
-func transaction(t runner.Transaction) receipt.Transaction {
-	sent := receipt.Transaction{Part: t.Part, Step: t.Step, Nonce: t.Nonce, Fate: receipt.Lost}
-	var attempt runner.Attempt
-	for _, attempt = range t.Attempts {
-		if t.Mined != nil && attempt.Hash == t.Mined.Hash {
-			break
-		}
+func transaction(op *runner.Operation, t runner.Transaction) receipt.Transaction {
+	attempt := t.Attempt()
+	sent := receipt.Transaction{Part: t.Part, Step: t.Step, Hash: attempt.Hash, Nonce: t.Nonce, Fate: receipt.Lost, GasPrice: attempt.GasPrice.String()}
+	if clearing := t.Part - len(op.Parts()); clearing >= 0 {
+		sent.Part, sent.Clears = 0, &op.Clearings[clearing].Part.Allowances()[0]
 	}
-	sent.Hash, sent.GasPrice = attempt.Hash, attempt.GasPrice.String()
 	switch {
 	case t.Mined == nil:
 		return sent

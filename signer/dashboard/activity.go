@@ -92,16 +92,12 @@ func describeStatus(status runner.Status) (shown owner.Status, awaited string) {
 }
 
 func describeOperation(op *runner.Operation) owner.Activity {
-	a := owner.Activity{OperationID: op.ID, Time: line{op: op}.time(), Title: op.Summary, Agent: owner.AgentName(op.Agent)}
+	a := owner.Activity{OperationID: op.ID, Time: line{op: op}.time(), Title: op.Summary, Agent: owner.AgentName(op.By.Agent)}
 	a.Status, a.Detail = describeStatus(op.Status)
 	if n := len(op.Transactions); n > 0 {
 		a.Transaction = op.Transactions[n-1].Hash()
 	}
-	for _, result := range op.Results {
-		if result.Outcome != nil && result.Outcome.Shortfall != "" {
-			a.Detail = owner.Sentence(result.Outcome.Shortfall)
-		}
-	}
+	a.Detail = cmp.Or(op.Delay.Reason, owner.Sentence(op.Shortfall()), a.Detail)
 	if op.Fault != nil {
 		a.Detail = owner.Sentence(op.Fault.Message)
 	}
@@ -116,7 +112,7 @@ func Attention(tx *store.Tx, m *manifest.Manifest, live []*runner.Operation) ([]
 		a := line{op: op}.activity(m)
 		a.Remedies = []owner.Remedy{owner.Recheck, owner.Discard}
 		switch {
-		case op.Pending() != nil:
+		case len(op.Pending()) > 0:
 			a.Remedies = []owner.Remedy{owner.Recheck, owner.SpeedUp, owner.CancelTransaction}
 		case op.Status == runner.NeedsConfirmation:
 			a.Remedies = []owner.Remedy{owner.Discard}

@@ -23,6 +23,7 @@ import (
 	"chainwhisper/runtime/ledger"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/price"
+	"chainwhisper/signer/actor"
 	"chainwhisper/signer/owner"
 	"chainwhisper/signer/runner"
 	"chainwhisper/signer/store"
@@ -55,7 +56,7 @@ func withPast(t testing.TB, operations int, fills []ledger.Fill, edit func(*runn
 			for range chunk {
 				seq := check.Must(arrivals.Next(tx))
 				op := &runner.Operation{
-					ID: fmt.Sprintf("op-%d", seq), Seq: seq, Agent: "cursor", Summary: "Sell USDC.e for COTI", Status: runner.Completed,
+					ID: fmt.Sprintf("op-%d", seq), Seq: seq, By: actor.Named("cursor"), Summary: "Sell USDC.e for COTI", Status: runner.Completed,
 					FinishedAt: noon.Add(time.Duration(int(seq)-operations) * time.Minute),
 					Results: []runner.Result{{Outcome: &action.Outcome{
 						Paid: []action.Leg{leg("5 USDC.e")}, Received: []action.Leg{leg("100 COTI")}, Fee: big.NewInt(5e14),
@@ -119,7 +120,7 @@ func TestCSVStaysTextAndAddsUp(t *testing.T) {
 	}
 	for name, want := range names {
 		d := withPast(t, exportPage+1, []ledger.Fill{fill(noon.Add(time.Second), "? p.COTI", "1.000001 USDC.e")}, func(op *runner.Operation) {
-			op.Agent = name
+			op.By = actor.Named(name)
 			second := &action.Outcome{Paid: []action.Leg{leg("2 USDC.e"), leg("1 WETH")}, Fee: big.NewInt(1e14)}
 			op.Results = append(op.Results, runner.Result{Outcome: second})
 		})

@@ -13,6 +13,7 @@ import (
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/negotiation"
 	"chainwhisper/runtime/order"
+	"chainwhisper/signer/actor"
 	"chainwhisper/signer/api"
 	"chainwhisper/signer/private"
 	"chainwhisper/signer/runner"
@@ -37,7 +38,7 @@ func (in Inbox) Compose(ctx context.Context, agent string, args api.SendMessageA
 		return nil, err
 	}
 	op := &runner.Operation{
-		Agent: agent, Summary: "Send a private message", Preview: outgoing.Preview,
+		By: actor.Named(agent), Summary: "Send a private message", Preview: outgoing.Preview,
 		Intents:   []action.Intent{action.NewMessage(in.wallet(), args.To, outgoing.Reveal())},
 		PlannedAt: now, Deadline: now.Add(envelope.Lifetime),
 	}

@@ -8,9 +8,10 @@ import (
 	"time"
 
 	"chainwhisper/runtime/fault"
+	"chainwhisper/signer/actor"
 )
 
-// maxWaiting bounds the queue that agents can build up before the owner.
+// maxWaiting bounds the queue that agents can build up before the owner. As many again may be exits.
 const maxWaiting = 50
 
 // ErrGone means that a request was answered, timed out or changed before this answer came.
@@ -18,7 +19,9 @@ var ErrGone = errors.New("this request is no longer waiting as it was shown")
 
 // Question is what the signer asks.
 type Question struct {
-	Agent   string
+	By actor.Actor
+	// Exit is set when approving only takes orders off the market.
+	Exit    bool
 	Content Content
 	// Deadline, if earlier than the queue's own timeout, replaces it.
 	Deadline time.Time
@@ -49,7 +52,7 @@ type Approvals struct {
 	tickets []*Ticket
 }
 
-// Ticket is the signer's hold on an approved request, through which it reports progress.
+// Ticket is the signer's handle on an approved request, through which it reports progress.
 type Ticket struct {
 	approvals *Approvals
 	request   Request
@@ -59,14 +62,14 @@ type Ticket struct {
 
 // Ask queues a question and waits. Only an approval returns a ticket: declining, the
 // deadline and the end of ctx all refuse. The caller must Close or finish the ticket.
-func (d *Approvals) Ask(ctx context.Context, q Question) (*Ticket, error) {
-	deadline := time.Now().Add(d.Timeout).Round(0)
-	if !q.Deadline.IsZero() && q.Deadline.Before(deadline) {
-		deadline = q.Deadline
+func (q *Approvals) Ask(ctx context.Context, question Question) (*Ticket, error) {
+	deadline := time.Now().Add(q.Timeout).Round(0)
+	if !question.Deadline.IsZero() && question.Deadline.Before(deadline) {
+		deadline = question.Deadline
 	}
-	t := &Ticket{approvals: d, revise: q.Revise, answer: make(chan error, 1)}
-	t.request = Request{Agent: q.Agent, Simulated: d.Simulated, Deadline: deadline, Content: q.Content, NeedsPassphrase: d.demands(q.Content)}
-	if err := d.enqueue(t); err != nil {
+	t := &Ticket{approvals: q, revise: question.Revise, answer: make(chan error, 1)}
+	t.request = Request{By: question.By, Exit: question.Exit, Simulated: q.Simulated, Deadline: deadline, Content: question.Content, NeedsPassphrase: q.demands(question.Content)}
+	if err := q.enqueue(t); err != nil {
 		return nil, err
 	}
 	timer := time.NewTimer(time.Until(deadline))
@@ -86,46 +89,56 @@ func (d *Approvals) Ask(ctx context.Context, q Question) (*Ticket, error) {
 	return t, nil
 }
 
+// Confirm is Ask for a question that has no progress to show.
+func (q *Approvals) Confirm(ctx context.Context, by actor.Actor, content Content) error {
+	ticket, err := q.Ask(ctx, Question{By: by, Content: content})
+	if err == nil {
+		ticket.Close()
+	}
+	return err
+}
+
 func errTimedOut() error {
 	return fault.New(fault.ConfirmationTimeout, "the owner did not answer in time, and nothing was signed").
 		Then("Ask again when the owner is at the computer.")
 }
 
-func (d *Approvals) demands(c Content) bool { return d.Guard.Demands(c.Guarded || c.Grade() == Danger) }
+func (q *Approvals) demands(c Content) bool { return q.Guard.Demands(c.Guarded || c.Grade() == Danger) }
 
-func (d *Approvals) enqueue(t *Ticket) error {
-	defer d.Changed()
-	d.mu.Lock()
-	defer d.mu.Unlock()
+func (q *Approvals) enqueue(t *Ticket) error {
+	defer q.Changed()
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	// A finished request stays for the owner to read only until the next one comes.
-	d.tickets = slices.DeleteFunc(d.tickets, func(old *Ticket) bool {
+	q.tickets = slices.DeleteFunc(q.tickets, func(old *Ticket) bool {
 		return old.request.Progress != nil && old.request.Progress.Done
 	})
-	if t.request.Agent != "" && len(d.tickets) >= maxWaiting {
+	if t.request.By.IsAgent() && len(q.tickets) >= maxWaiting && (!t.request.Exit || len(q.tickets) >= 2*maxWaiting) {
 		return fault.New(fault.OperationInProgress, "%d requests already wait for the owner", maxWaiting).
 			Then("Wait until the owner has answered some of them.")
 	}
-	d.lastID++
-	t.request.ID = d.lastID
-	d.tickets = append(d.tickets, t)
+	q.lastID++
+	t.request.ID = q.lastID
+	q.tickets = append(q.tickets, t)
 	return nil
 }
 
-// Requests returns the requests, oldest first: those that wait and those in progress.
-func (d *Approvals) Requests() []Request {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	requests := make([]Request, len(d.tickets))
-	for i, t := range d.tickets {
+// Requests returns the requests, the most urgent first and then the oldest: those that wait and those in progress.
+func (q *Approvals) Requests() []Request {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	requests := make([]Request, len(q.tickets))
+	for i, t := range q.tickets {
 		requests[i] = t.request
 	}
+	slices.SortStableFunc(requests, func(a, b Request) int { return b.Urgency() - a.Urgency() })
 	return requests
 }
 
-func (d *Approvals) find(id int) (*Ticket, Request) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, t := range d.tickets {
+func (q *Approvals) find(id int) (*Ticket, Request) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, t := range q.tickets {
 		if t.request.ID == id {
 			return t, t.request
 		}
@@ -135,10 +148,10 @@ func (d *Approvals) find(id int) (*Ticket, Request) {
 
 // Revise works the request out again for other values of its fields. An error says what
 // to correct, and leaves the request as it was. It may read the chain.
-func (d *Approvals) Revise(id int, values Values) error {
-	d.turn.Lock()
-	defer d.turn.Unlock()
-	t, request := d.find(id)
+func (q *Approvals) Revise(id int, values Values) error {
+	q.turn.Lock()
+	defer q.turn.Unlock()
+	t, request := q.find(id)
 	if t == nil || request.Progress != nil || t.revise == nil {
 		return ErrGone
 	}
@@ -146,7 +159,7 @@ func (d *Approvals) Revise(id int, values Values) error {
 	if err != nil {
 		return err
 	}
-	needsPassphrase := d.demands(content)
+	needsPassphrase := q.demands(content)
 	t.change(func(r *Request) {
 		r.Revision++
 		r.Content, r.NeedsPassphrase = content, needsPassphrase
@@ -156,10 +169,10 @@ func (d *Approvals) Revise(id int, values Values) error {
 
 // Approve answers yes. An error other than ErrGone says what to correct, and the request
 // goes on waiting. Checking a passphrase takes about a second.
-func (d *Approvals) Approve(a Approval) error {
-	d.turn.Lock()
-	defer d.turn.Unlock()
-	t, request := d.find(a.ID)
+func (q *Approvals) Approve(a Approval) error {
+	q.turn.Lock()
+	defer q.turn.Unlock()
+	t, request := q.find(a.ID)
 	switch {
 	case t == nil || request.Progress != nil || request.Revision != a.Revision:
 		return ErrGone
@@ -173,7 +186,7 @@ func (d *Approvals) Approve(a Approval) error {
 		return errors.New("tick each statement first")
 	}
 	if request.NeedsPassphrase {
-		if err := d.Guard.Check(a.Passphrase); err != nil {
+		if err := q.Guard.Check(a.Passphrase); err != nil {
 			return err
 		}
 	}
@@ -184,16 +197,23 @@ func (d *Approvals) Approve(a Approval) error {
 
 // Decline answers no to a request that waits. One that is in progress is only taken off
 // the queue: what was approved goes on.
-func (d *Approvals) Decline(id int) {
-	d.Refuse(id, fault.New(fault.ConfirmationDeclined, "the owner declined, and nothing was signed").
+func (q *Approvals) Decline(id int) {
+	q.Refuse(id, fault.New(fault.ConfirmationDeclined, "the owner declined, and nothing was signed").
 		Then("Do not ask again unless the owner wants it."))
 }
 
 // Refuse is Decline with another reason.
-func (d *Approvals) Refuse(id int, reason *fault.Error) {
-	if t, _ := d.find(id); t != nil {
+func (q *Approvals) Refuse(id int, reason *fault.Error) {
+	if t, _ := q.find(id); t != nil {
 		t.reply(reason)
 		t.Close()
+	}
+}
+
+// RefuseAll empties the queue.
+func (q *Approvals) RefuseAll(reason *fault.Error) {
+	for _, request := range q.Requests() {
+		q.Refuse(request.ID, reason)
 	}
 }
 

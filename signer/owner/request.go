@@ -5,7 +5,11 @@
 // local socket has no way to reach the Approvals.
 package owner
 
-import "time"
+import (
+	"time"
+
+	"chainwhisper/signer/actor"
+)
 
 // Grade is how much care a request deserves.
 type Grade int
@@ -96,14 +100,26 @@ type Progress struct {
 type Request struct {
 	// ID is never reused, and Revision changes whenever Content does.
 	ID, Revision int
-	// Agent is the asker's own name for itself, or "" when the owner started this.
-	Agent     string
+	// By and Exit are those of the Question.
+	By        actor.Actor
+	Exit      bool
 	Simulated bool
 	Deadline  time.Time
 	Content
 	NeedsPassphrase bool
 	// Progress is nil while the request waits for an answer.
 	Progress *Progress
+}
+
+// Urgency puts what the owner started before an agent's exit, and that before the rest.
+func (r Request) Urgency() int {
+	switch {
+	case r.By.Kind == actor.Owner:
+		return 2
+	case r.Exit:
+		return 1
+	}
+	return 0
 }
 
 // Approval is the owner's yes to exactly the revision that was shown.

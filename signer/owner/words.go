@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"chainwhisper/runtime/fault"
 )
 
 // Capitalised gives text its capital. A leading symbol or field name, such as gCOTI or p.WISP, keeps its case.
@@ -57,3 +59,6 @@ func Plain(text string, limit int) string {
 	}
 	return string(runes)
 }
+
+// Advice writes a fault and its next step for the owner.
+func Advice(f *fault.Error) string { return strings.TrimSpace(Sentence(f.Message) + " " + f.Next) }

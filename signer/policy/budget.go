@@ -6,7 +6,7 @@ import (
 
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/amount"
-	"chainwhisper/runtime/tool"
+	"chainwhisper/runtime/fault"
 	"chainwhisper/signer/store"
 )
 
@@ -67,13 +67,13 @@ func (d *decision) checkLimit(l limit) error {
 	return nil
 }
 
-func (d *decision) exceeded(l limit, asked, remaining *big.Int) *tool.Denial {
+func (d *decision) exceeded(l limit, asked, remaining *big.Int) *fault.Denial {
 	return d.overLimit(l, l.unit().exact(asked), l.unit().exact(remaining))
 }
 
-func (d *decision) overLimit(l limit, asked, remaining string) *tool.Denial {
+func (d *decision) overLimit(l limit, asked, remaining string) *fault.Denial {
 	denial := d.policy.deny(l.rule().code, "the limit %s is exceeded: %s asked, %s left", l, asked, remaining)
-	denial.Limit, denial.Asked, denial.Left = string(l.measure), asked, remaining
+	denial.Limit = fault.Limit{Name: string(l.measure), Asked: asked, Left: remaining}
 	return denial
 }
 
@@ -125,7 +125,7 @@ func (d *decision) checkPrice(t action.Trade) error {
 	}
 	if asked := amount.Ceil(shortfall.Mul(shortfall, big.NewRat(10_000, 1))); asked.Cmp(bound) > 0 {
 		denial := d.exceeded(l, asked, bound)
-		denial.Fault.Message = "selling " + pair.String() + " at this price is " + denial.Asked + " worse than the reference; the limit worstPrice is " + denial.Left
+		denial.Fault.Message = "selling " + pair.String() + " at this price is " + denial.Limit.Asked + " worse than the reference; the limit worstPrice is " + denial.Limit.Left
 		return denial
 	}
 	return nil
@@ -143,7 +143,7 @@ func (d *decision) outOfBand(pair Pair, rate, bound *big.Rat) error {
 	}
 	asked, allowed := given.Exact()+" "+given.Unit(), side+edge.Exact()+" "+edge.Unit()
 	denial := d.policy.deny(PriceOutOfRange, "the price %s is outside the band for selling %s: %s", asked, pair, allowed)
-	denial.Limit, denial.Asked, denial.Left = "priceBand", asked, allowed
+	denial.Limit = fault.Limit{Name: "priceBand", Asked: asked, Left: allowed}
 	return denial
 }
 

@@ -1,6 +1,11 @@
 package policy
 
-import "chainwhisper/runtime/fault"
+import (
+	"errors"
+	"strings"
+
+	"chainwhisper/runtime/fault"
+)
 
 // Codes that refuse a proposal or a change to a policy.
 const (
@@ -68,3 +73,17 @@ const (
 	ReservationNotFound     fault.Code = "RESERVATION_NOT_FOUND"
 	ReservationStateInvalid fault.Code = "RESERVATION_STATE_INVALID"
 )
+
+// Denied marks an error as a policy's denial of an operation, keeping its details.
+func Denied(err error) error {
+	f, coded := errors.AsType[*fault.Error](err)
+	if !coded {
+		return err
+	}
+	return f.Recoded(fault.DenialPrefix + f.Code).Because(err)
+}
+
+// IsDenial reports whether err came from Denied.
+func IsDenial(err error) bool {
+	return strings.HasPrefix(string(fault.From(err).Code), fault.DenialPrefix)
+}

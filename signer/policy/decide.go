@@ -36,7 +36,7 @@ func Decide(tx *store.Tx, r Request) (proposal.Verdict, error) {
 	if err := r.validate(); err != nil {
 		return proposal.Verdict{}, err
 	}
-	if held, err := r.alreadyHeld(tx, true); held || err != nil {
+	if known, err := r.alreadyReserved(tx, true); known || err != nil {
 		return proposal.Verdict{}, err
 	}
 	d, err := decide(tx, r, true)

@@ -13,7 +13,6 @@ import (
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/portal"
 	"chainwhisper/runtime/price"
-	"chainwhisper/runtime/tool"
 	"chainwhisper/signer/store"
 )
 
@@ -140,7 +139,7 @@ func TestADenialNamesLimitAskedAndLeft(t *testing.T) {
 	w.restart()
 	err := w.run(p, fill("60 USDC.e", "1200 COTI"))
 	w.expect(err, CumulativeSpendExceeded)
-	if d, _ := errors.AsType[*tool.Denial](err); d.Limit != "cumulativeSpend" || d.Asked != "60 USDC.e" || d.Left != "50 USDC.e" || d.PolicyID != p.ID {
+	if d, _ := errors.AsType[*fault.Denial](err); d.Limit.Name != "cumulativeSpend" || d.Limit.Asked != "60 USDC.e" || d.Limit.Left != "50 USDC.e" || d.PolicyID != p.ID {
 		t.Fatalf("%+v", d)
 	}
 	if left := w.status().Policies[0].Remaining; *left.Actions != 18 || *left.NetworkFee != "1980000000000000000" || left.SpendByAsset[1].Amount != "50000000" {

@@ -187,9 +187,9 @@ func (w *world) run(p Policy, parts ...action.Part) error {
 	if err := w.reserve(r); err != nil {
 		return err
 	}
-	outcomes := mapped(parts, func(action.Part) action.Outcome { return action.Outcome{Opened: orderID(w.serial)} })
+	outcomes := mapped(parts, func(action.Part) *action.Outcome { return &action.Outcome{Opened: orderID(w.serial)} })
 	return w.store.Update(func(tx *store.Tx) error {
-		return errors.Join(Live(tx, r.Use, r.OperationHash), MarkSigned(tx, r.OperationHash), Finish(tx, r.OperationHash, outcomes))
+		return errors.Join(Live(tx, r.Use, r.OperationHash), Finish(tx, r.OperationHash, Ending{Signed: true, Outcomes: outcomes}))
 	})
 }
 

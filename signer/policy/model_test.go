@@ -21,11 +21,14 @@ type modelPolicy struct {
 	charges []*modelCharge
 }
 
+// signed is the model's own state: the runner knows it, and tells Finish.
+const signed reservationState = "signed"
+
 type modelCharge struct {
 	Request
-	policy           *modelPolicy
-	usdc             int
-	reservationState reservationState
+	policy *modelPolicy
+	usdc   int
+	state  reservationState
 }
 
 func (m *modelPolicy) usable(now time.Time) fault.Code {
@@ -43,7 +46,7 @@ func (m *modelPolicy) usable(now time.Time) fault.Code {
 func (m *modelPolicy) verdict(usdc int, now time.Time) fault.Code {
 	total, today, recent := usdc, usdc, 1
 	for _, c := range m.charges {
-		if age := now.Sub(c.Now); c.reservationState != released {
+		if age := now.Sub(c.Now); c.state != released {
 			total += c.usdc
 			if age < day {
 				today += c.usdc
@@ -99,18 +102,18 @@ func (m *machine) progress(t *rapid.T) {
 	}
 	c := rapid.SampledFrom(m.charges).Draw(t, "charge")
 	if rapid.Bool().Draw(t, "finish") {
-		m.apply(t, "", func(tx *store.Tx) error { return Finish(tx, c.OperationHash, nil) })
-		c.reservationState = map[reservationState]reservationState{reserved: released, released: released, signed: settled, settled: settled}[c.reservationState]
+		m.apply(t, "", func(tx *store.Tx) error { return Finish(tx, c.OperationHash, Ending{Signed: c.state == signed}) })
+		c.state = map[reservationState]reservationState{reserved: released, released: released, signed: settled, settled: settled}[c.state]
 		return
 	}
 	want := c.policy.usable(m.w.now)
-	if c.reservationState == released || c.reservationState == settled {
+	if c.state == released || c.state == settled {
 		want = ReservationStateInvalid
 	}
 	if m.apply(t, want, func(tx *store.Tx) error {
-		return errors.Join(Live(tx, m.w.use(c.policy.Policy), c.OperationHash), MarkSigned(tx, c.OperationHash))
+		return Live(tx, m.w.use(c.policy.Policy), c.OperationHash)
 	}) {
-		c.reservationState = signed
+		c.state = signed
 	}
 }
 

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"cmp"
+	"errors"
 	"math/big"
 	"slices"
 	"time"
@@ -56,25 +58,46 @@ func Forget(tx *store.Tx, policyID string, closed ...order.ID) error {
 	return policyOrders.Put(tx, policyID, slices.DeleteFunc(own, func(o Order) bool { return slices.Contains(closed, o.ID) }))
 }
 
-func recordOrders(tx *store.Tx, held reservation, outcomes []action.Outcome) error {
-	for i, outcome := range outcomes[:min(len(outcomes), len(held.Changes))] {
-		c := held.Changes[i]
+// keptOrder is what a policy knew of an order: nothing, if Position is nil.
+type keptOrder struct {
+	Order
+	Position *position `json:"position,omitempty"`
+}
+
+func (k keptOrder) restore(tx *store.Tx, policyID string) error {
+	if k.Position == nil {
+		return Forget(tx, policyID, k.ID)
+	}
+	return remember(tx, policyID, k.Order, *k.Position)
+}
+
+// recordOrders notes what the parts that ran did to the policy's orders, and returns those orders as they were.
+func recordOrders(tx *store.Tx, r reservation, outcomes []*action.Outcome) (before []keptOrder, err error) {
+	change := func(next keptOrder) {
+		was := keptOrder{Order: next.Order}
+		p, known, failure := positions.Get(tx, positionKey(r.PolicyID, next.ID))
+		if known {
+			was.Position = &p
+		}
+		before, err = append(before, was), errors.Join(err, failure, next.restore(tx, r.PolicyID))
+	}
+	for i, outcome := range outcomes[:min(len(outcomes), len(r.Changes))] {
+		if outcome == nil {
+			continue
+		}
+		c := r.Changes[i]
 		if c.Closes {
-			if err := Forget(tx, held.PolicyID, c.Order); err != nil {
-				return err
-			}
+			change(keptOrder{Order: Order{c.Order, c.Recurring}})
 		}
 		id := c.Order
 		if c.Opens {
 			id = outcome.Opened
 		}
 		if !id.IsZero() && (c.Opens || len(c.Position.Trades) > 0) {
-			if err := remember(tx, held.PolicyID, Order{id, c.Recurring}, c.Position); err != nil {
-				return err
-			}
+			change(keptOrder{Order{id, c.Recurring}, &c.Position})
 		}
 	}
-	return nil
+	return before, err
 }
 
 func remember(tx *store.Tx, policyID string, o Order, p position) error {
@@ -88,6 +111,33 @@ func remember(tx *store.Tx, policyID string, o Order, p position) error {
 		}
 	}
 	return positions.Put(tx, positionKey(policyID, o.ID), p)
+}
+
+// quoting holds the policies that may have a recurring order on the market. The value
+// changes whenever one is added, so that a safeguard in progress cannot overlook it.
+const quoting = store.Table[uint64]("quoting-policies")
+
+// NoteQuoting records that a policy has put a recurring order on the market.
+func NoteQuoting(tx *store.Tx, policyID string) error {
+	mark, err := quoting.Next(tx)
+	return cmp.Or(err, quoting.Put(tx, policyID, mark))
+}
+
+// Quoting returns those policies' ids, each with the mark that EndQuoting takes.
+func Quoting(tx *store.Tx) (map[string]uint64, error) {
+	marks := map[string]uint64{}
+	return marks, quoting.Scan(tx, store.Range{}, func(id string, mark uint64) (bool, error) {
+		marks[id] = mark
+		return true, nil
+	})
+}
+
+// EndQuoting records that a policy's recurring orders have been seen to, unless it has added one since mark.
+func EndQuoting(tx *store.Tx, policyID string, mark uint64) error {
+	if latest, _, err := quoting.Get(tx, policyID); err != nil || latest != mark {
+		return err
+	}
+	return quoting.Delete(tx, policyID)
 }
 
 // DailyStop reports whether a policy has reached its daily stop. It first charges whatever

@@ -11,7 +11,6 @@ import (
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/timefmt"
-	"chainwhisper/runtime/tool"
 	"chainwhisper/signer/policy/proposal"
 	"chainwhisper/signer/store"
 )
@@ -257,8 +256,8 @@ func (p Policy) checkNotEnded() error {
 
 const askAgain = "Ask for a new policy with chainwhisper_request_autonomy."
 
-func (p Policy) deny(code fault.Code, format string, args ...any) *tool.Denial {
-	return &tool.Denial{Fault: fault.New(code, format, args...).Then(nextStep(code)), PolicyID: p.ID}
+func (p Policy) deny(code fault.Code, format string, args ...any) *fault.Denial {
+	return &fault.Denial{Fault: fault.New(code, format, args...).Then(nextStep(code)), PolicyID: p.ID}
 }
 
 func nextStep(code fault.Code) string {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/signer/store"
 )
@@ -14,7 +15,7 @@ func TestReservationLifecycle(t *testing.T) {
 	w := newWorld(t)
 	p, other := w.activate(long()), w.activate(full)
 	r := w.request(p, fill("100 USDC.e", "2000 COTI"))
-	release := func(tx *store.Tx) error { return Release(tx, r.OperationHash) }
+	release := func(tx *store.Tx) error { return Finish(tx, r.OperationHash, Ending{}) }
 	live := func(tx *store.Tx) error { return Live(tx, r.Use, r.OperationHash) }
 	_, err := w.dryRun(r)
 	w.must(err)
@@ -38,16 +39,34 @@ func TestReservationLifecycle(t *testing.T) {
 
 	r = w.request(p, fill("100 USDC.e", "2000 COTI"))
 	w.must(w.reserve(r))
-	w.must(w.store.Update(func(tx *store.Tx) error { return MarkSigned(tx, r.OperationHash) }))
 	w.restart()
-	w.expect(w.store.Update(release), ReservationStateInvalid)
 	w.must(w.store.View(live))
 	within(w, func(tx *store.Tx) (Policy, error) { return Revoke(tx, p.ID, w.now) })
 	w.expect(w.store.View(live), PolicyRevoked)
-	w.must(w.store.Update(func(tx *store.Tx) error { return Finish(tx, r.OperationHash, nil) }))
+	w.must(w.store.Update(func(tx *store.Tx) error { return Finish(tx, r.OperationHash, Ending{Signed: true}) }))
+	w.must(w.store.Update(release))
 	if s := w.status(); s.Reservations != 1 || s.Policies[0].Remaining.SpendByAsset[1].Amount != "150000000" || s.Policies[0].Policy.Lifecycle.Reason != "local-revocation" || s.Policies[1].Remaining != nil {
 		t.Fatalf("%+v", s)
 	}
+}
+
+func TestABudgetFollowsWhatTheChainFinallyHolds(t *testing.T) {
+	w := newWorld(t)
+	r := w.request(w.activate(long()), fill("100 USDC.e", "2000 COTI"))
+	finish := func(e Ending) {
+		w.must(w.store.Update(func(tx *store.Tx) error { return Finish(tx, r.OperationHash, e) }))
+	}
+	reopen := func() { w.must(w.store.Update(func(tx *store.Tx) error { return Reopen(tx, r.OperationHash) })) }
+	w.must(w.reserve(r))
+	finish(Ending{Signed: true, CalledBack: true})
+	w.expectLeft(cumulativeSpend, "USDC.e", "250")
+	reopen()
+	w.expectLeft(cumulativeSpend, "USDC.e", "150")
+	finish(Ending{Signed: true, Outcomes: []*action.Outcome{{}}})
+	reopen()
+	w.expectLeft(cumulativeSpend, "USDC.e", "150")
+	finish(Ending{Signed: true, CalledBack: true})
+	w.expectLeft(cumulativeSpend, "USDC.e", "250")
 }
 
 func TestConcurrentReservationsShareOneBudget(t *testing.T) {

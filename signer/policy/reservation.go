@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,12 +16,12 @@ import (
 
 const reservations = store.Table[reservation]("policy-reservations")
 
-// reservationState is how far a reservation has come: reserved, signed, settled; or reserved, released.
+// reservationState is how a reservation has ended. Any other value means that it has not.
 type reservationState string
 
 const (
 	reserved reservationState = "reserved"
-	signed   reservationState = "signed"
+	// A settled reservation signed something and keeps its charge; a released one signed nothing.
 	settled  reservationState = "settled"
 	released reservationState = "released"
 )
@@ -31,11 +33,13 @@ type reservation struct {
 	Binding     common.Hash      `json:"binding"`
 	State       reservationState `json:"stage"`
 	At          time.Time        `json:"at"`
-	// The rest is dropped when the reservation ends.
-	Charge  amounts  `json:"charge,omitempty"`
-	Padding amounts  `json:"padding,omitempty"`
-	Opens   int      `json:"opens,omitempty"`
-	Changes []change `json:"changes,omitempty"`
+	Charge      amounts          `json:"charge,omitempty"`
+	Padding     amounts          `json:"padding,omitempty"`
+	Opens       int              `json:"opens,omitempty"`
+	Changes     []change         `json:"changes,omitempty"`
+	// Refunded and Before are what Reopen needs to take a settlement back.
+	Refunded bool        `json:"refunded,omitempty"`
+	Before   []keptOrder `json:"before,omitempty"`
 }
 
 // change is what one part does to the policy's orders.
@@ -59,16 +63,16 @@ func (r Request) binding() common.Hash {
 	return digest([]common.Hash{digest(parts), digest(r.NetworkFee)})
 }
 
-// alreadyHeld reports whether the same request holds a reservation that can still be used.
+// alreadyReserved reports whether the same request holds a reservation that can still be used.
 // A dry run has other steps, so it is not compared with them.
-func (r Request) alreadyHeld(tx *store.Tx, dry bool) (bool, error) {
-	held, found, err := reservations.Get(tx, r.OperationHash.Hex())
+func (r Request) alreadyReserved(tx *store.Tx, dry bool) (bool, error) {
+	kept, found, err := reservations.Get(tx, r.OperationHash.Hex())
 	switch {
 	case err != nil || !found:
 		return false, err
-	case held.OperationID != r.OperationID || held.PolicyID != r.PolicyID || !dry && held.Binding != r.binding():
+	case kept.OperationID != r.OperationID || kept.PolicyID != r.PolicyID || !dry && kept.Binding != r.binding():
 		return false, fault.New(BindingMismatch, "the operation is reserved with another policy or other terms").Then("Plan the action again.")
-	case held.ended():
+	case kept.ended():
 		return false, fault.New(AlreadyReserved, "the operation has already used its reservation").Then("Read its outcome with chainwhisper_get_operation.")
 	}
 	_, err = Usable(tx, r.Use)
@@ -81,133 +85,112 @@ func Reserve(tx *store.Tx, r Request) error {
 	if err := r.validate(); err != nil {
 		return err
 	}
-	if held, err := r.alreadyHeld(tx, false); held || err != nil {
+	if known, err := r.alreadyReserved(tx, false); known || err != nil {
 		return err
 	}
 	d, err := decide(tx, r, false)
 	if err != nil {
 		return err
 	}
-	held := reservation{
+	kept := reservation{
 		OperationID: r.OperationID, PolicyID: r.PolicyID, Binding: r.binding(), State: reserved, At: r.Now.UTC(),
 		Charge: d.final(), Padding: d.padding, Opens: d.opens,
 	}
 	for i, part := range r.Parts {
 		e := part.Effects
-		held.Changes = append(held.Changes, change{e.Order, e.Opens, e.Closes, e.Recurring, d.positions[i]})
+		kept.Changes = append(kept.Changes, change{e.Order, e.Opens, e.Closes, e.Recurring, d.positions[i]})
 	}
 	u := d.usage
-	u.Shown.add(held.Charge, held.At)
-	u.Padding.add(held.Padding, held.At)
-	u.Opening += held.Opens
+	u.Shown.add(kept.Charge, kept.At)
+	u.Padding.add(kept.Padding, kept.At)
+	u.Opening += kept.Opens
 	u.Reservations++
 	if !d.exits {
-		u.Recent = append(u.Recent, held.At)
+		u.Recent = append(u.Recent, kept.At)
 	}
 	if err := usages.Put(tx, r.PolicyID, u); err != nil {
 		return err
 	}
-	return reservations.Put(tx, r.OperationHash.Hex(), held)
-}
-
-func findReservation(tx *store.Tx, operationHash common.Hash) (reservation, error) {
-	held, found, err := reservations.Get(tx, operationHash.Hex())
-	if err == nil && !found {
-		err = fault.New(ReservationNotFound, "the operation has no reservation")
-	}
-	return held, err
-}
-
-func (r reservation) refuse(attempt string) error {
-	return fault.New(ReservationStateInvalid, "the operation's reservation is %s, so it cannot be %s", r.State, attempt)
+	return reservations.Put(tx, r.OperationHash.Hex(), kept)
 }
 
 // Live is the last check before each signature, and again after it, under the signing lock.
 func Live(tx *store.Tx, u Use, operationHash common.Hash) error {
-	held, err := findReservation(tx, operationHash)
+	r, found, err := reservations.Get(tx, operationHash.Hex())
 	switch {
 	case err != nil:
 		return err
-	case held.PolicyID != u.PolicyID:
+	case !found:
+		return fault.New(ReservationNotFound, "the operation has no reservation")
+	case r.PolicyID != u.PolicyID:
 		return fault.New(BindingMismatch, "the operation is reserved with another policy")
-	case held.ended():
-		return held.refuse("signed")
+	case r.ended():
+		return fault.New(ReservationStateInvalid, "the operation's reservation is %s, so nothing is signed for it", r.State)
 	}
 	_, err = Usable(tx, u)
 	return err
 }
 
-// MarkSigned records that a step was signed. From then on the charge is never given back.
-func MarkSigned(tx *store.Tx, operationHash common.Hash) error {
-	held, err := findReservation(tx, operationHash)
-	switch {
-	case err != nil || held.State == signed:
-		return err
-	case held.ended():
-		return held.refuse("signed")
-	}
-	held.State = signed
-	return reservations.Put(tx, operationHash.Hex(), held)
+// Ending is how an operation ended.
+type Ending struct {
+	// Signed is set if anything was signed, and CalledBack if the chain holds a cancellation in place of every call.
+	Signed, CalledBack bool
+	// Outcomes has one entry for each part, which is nil unless the part ran.
+	Outcomes []*action.Outcome
 }
 
-// Release gives back the whole charge of an operation that signed nothing.
-func Release(tx *store.Tx, operationHash common.Hash) error {
-	held, err := findReservation(tx, operationHash)
-	switch {
-	case err != nil || held.State == released:
-		return err
-	case held.State != reserved:
-		return held.refuse("released")
-	}
-	return held.end(tx, operationHash, released)
-}
-
-// Settle ends an operation that signed something, however it went; the charge stays.
-// outcomes are those of the parts that completed, in order, from which the policy's
-// orders are recorded. It works after the policy has ended.
-func Settle(tx *store.Tx, operationHash common.Hash, outcomes []action.Outcome) error {
-	held, err := findReservation(tx, operationHash)
-	switch {
-	case err != nil || held.State == settled:
-		return err
-	case held.State != signed:
-		return held.refuse("settled")
-	}
-	if err := recordOrders(tx, held, outcomes); err != nil {
+// Finish ends an operation's reservation, if it has one, also after the policy has ended. What signed
+// nothing gets its whole charge back, and what was called back all but its fees and its count of actions.
+func Finish(tx *store.Tx, operationHash common.Hash, e Ending) error {
+	r, found, err := reservations.Get(tx, operationHash.Hex())
+	if err != nil || !found || r.ended() {
 		return err
 	}
-	return held.end(tx, operationHash, settled)
-}
-
-// Finish is for any operation that reaches a final state: it releases a reservation that
-// signed nothing, settles one that did, and does nothing if there is none.
-func Finish(tx *store.Tx, operationHash common.Hash, outcomes []action.Outcome) error {
-	held, found, err := reservations.Get(tx, operationHash.Hex())
-	switch {
-	case err != nil || !found || held.ended():
-		return err
-	case held.State == reserved:
-		return Release(tx, operationHash)
-	}
-	return Settle(tx, operationHash, outcomes)
-}
-
-func (r reservation) end(tx *store.Tx, operationHash common.Hash, last reservationState) error {
 	u, _, err := usages.Get(tx, r.PolicyID)
 	if err != nil {
 		return err
 	}
 	u.Opening -= r.Opens
-	if last == released {
+	r.State, r.Refunded = settled, e.CalledBack
+	switch {
+	case !e.Signed:
+		r.State = released
 		u.Shown.remove(r.Charge, r.At)
 		u.Padding.remove(r.Padding, r.At)
 		u.Reservations--
 		if i := slices.IndexFunc(u.Recent, r.At.Equal); i >= 0 && r.Charge[actionsPerMinute.limit()] != nil {
 			u.Recent = slices.Delete(u.Recent, i, i+1)
 		}
+	case r.Refunded:
+		u.Shown.remove(r.principal(), r.At)
+		u.Padding.remove(r.Padding, r.At)
 	}
-	if err := usages.Put(tx, r.PolicyID, u); err != nil {
+	r.Before, err = recordOrders(tx, r, e.Outcomes)
+	return errors.Join(err, usages.Put(tx, r.PolicyID, u), reservations.Put(tx, operationHash.Hex(), r))
+}
+
+// principal is the charge without what a cancelled transaction uses up all the same.
+func (r reservation) principal() amounts {
+	charge := maps.Clone(r.Charge)
+	delete(charge, networkFeeCumulative.limit())
+	delete(charge, actions.limit())
+	return charge
+}
+
+// Reopen takes a settlement back, because the chain has moved the operation's transactions.
+func Reopen(tx *store.Tx, operationHash common.Hash) error {
+	r, _, err := reservations.Get(tx, operationHash.Hex())
+	if err != nil || r.State != settled {
 		return err
 	}
-	return reservations.Put(tx, operationHash.Hex(), reservation{OperationID: r.OperationID, PolicyID: r.PolicyID, Binding: r.Binding, State: last, At: r.At})
+	u, _, err := usages.Get(tx, r.PolicyID)
+	if u.Opening += r.Opens; r.Refunded {
+		u.Shown.add(r.principal(), r.At)
+		u.Padding.add(r.Padding, r.At)
+	}
+	for _, before := range slices.Backward(r.Before) {
+		err = errors.Join(err, before.restore(tx, r.PolicyID))
+	}
+	r.State, r.Refunded, r.Before = reserved, false, nil
+	return errors.Join(err, usages.Put(tx, r.PolicyID, u), reservations.Put(tx, operationHash.Hex(), r))
 }

@@ -2,7 +2,7 @@
 //
 // Resolve turns a proposal into a Draft, which the owner reads and revises; Activate stores
 // it. Reserve then tests an operation and charges its budgets in the caller's transaction,
-// and Live is the last check before each signature. A denial is a *tool.Denial, which wraps
+// and Live is the last check before each signature. A denial is a *fault.Denial, which wraps
 // a *fault.Error. Nothing here reads a clock or the network.
 package policy
 

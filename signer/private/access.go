@@ -34,6 +34,9 @@ func Keep(tx *store.Tx, id order.ID, kept Kept) error {
 	return secrets.Put(tx, id.String(), kept)
 }
 
+// Forget drops the secret of an order that the chain has undone.
+func Forget(tx *store.Tx, id order.ID) error { return secrets.Delete(tx, id.String()) }
+
 // Inputs returns what the recipes of these intents may use, apart from typed amounts.
 func (k *Keeper) Inputs(intents []action.Intent) (*action.Private, error) {
 	inputs := &action.Private{Account: k.Account(), Secrets: map[order.ID]secret.Secret{}}

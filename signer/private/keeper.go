@@ -83,7 +83,7 @@ var ErrNoShares = fault.New(fault.TransactionFailed, "the onboarding receipt hel
 // FinishOnboarding recovers the COTI key from the logs of the onboarding transaction, and stores it.
 func (k *Keeper) FinishOnboarding(tx *store.Tx, logs []contract.Log) error {
 	record, _, err := privacy.Get(tx, privacyKey)
-	if err != nil {
+	if err != nil || !record.Key.IsZero() { // The chain may run the transaction twice, and gives the same key.
 		return err
 	}
 	events, err := contract.Events[onboarded](contract.Of(manifest.Onboarding), "AccountOnboarded", logs)

@@ -81,8 +81,8 @@ func describeBatch(c *owner.Content, parts []action.Part) {
 	}
 	c.Sections = slices.Insert(c.Sections, 0, sum)
 	c.Button = batchButton(parts)
-	c.Notes = slices.Insert(c.Notes, 0, "The parts run one after another, not as one. If one fails, those before it stand, "+
-		"and of those after it only the ones that take an order off the market still run.")
+	c.Notes = slices.Insert(c.Notes, 0, "The parts run as separate transactions, not as one. If one fails, those already sent "+
+		"stand, and of the later ones only those that take an order off the market are still sent.")
 }
 
 // batchButton names a batch of one kind for what it does: "Cancel 2 orders", "Swap in 3 parts".

@@ -1,11 +1,9 @@
 package runner
 
 import (
-	"log/slog"
-	"slices"
+	"cmp"
+	"errors"
 
-	"chainwhisper/runtime/action"
-	"chainwhisper/runtime/manifest"
 	"chainwhisper/signer/store"
 )
 
@@ -14,28 +12,15 @@ const (
 	// arrivals and unfinished hold operation ids by Seq.
 	arrivals   = store.Table[string]("arrivals")
 	unfinished = store.Table[string]("unfinished")
-	// sent holds the newest signed bytes of each recent nonce.
-	sent = store.Table[sentBytes]("sent")
-	// leftovers holds the allowances that operations left behind, by token and spender.
-	leftovers = store.Table[Leftover]("leftovers")
+	// watched holds the ended operations that a reorganisation could still reopen, with nothing trimmed.
+	watched = store.Table[*Operation]("watched")
+	// sent holds the last nonce that was signed.
+	sent = store.Table[signedNonce]("sent")
 )
 
-// keptNonces is how many transactions back a dropped one can still be sent again.
-const keptNonces = 2 * maxLive
-
-type sentBytes struct {
+type signedNonce struct {
 	Nonce uint64 `json:"nonce"`
-	Raw   []byte `json:"raw"`
 }
-
-// Leftover is an allowance that an operation granted and did not use up.
-type Leftover struct {
-	OperationID string          `json:"operationId"`
-	Asset       *manifest.Asset `json:"asset"`
-	Spender     manifest.Key    `json:"spender"`
-}
-
-func (l Leftover) key() string { return l.Asset.Symbol + "/" + string(l.Spender) }
 
 func save(tx *store.Tx, op *Operation) (err error) {
 	if op.Seq == 0 {
@@ -52,76 +37,42 @@ func save(tx *store.Tx, op *Operation) (err error) {
 	case op.Status == Queued:
 		err = unfinished.Put(tx, store.Number(op.Seq), op.ID)
 	}
-	if err != nil {
-		return err
-	}
-	return operations.Put(tx, op.ID, op)
+	return cmp.Or(err, operations.Put(tx, op.ID, op))
 }
 
-// saveSigned stores an operation whose pending transaction has just been signed.
+// saveSigned stores an operation that may have just taken more nonces.
 func saveSigned(tx *store.Tx, op *Operation) error {
-	t := op.Pending()
-	if err := sent.Put(tx, store.Number(t.Nonce), sentBytes{t.Nonce, t.Newest().Raw}); err != nil {
-		return err
+	next, err := NextNonce(tx)
+	if n := len(op.Transactions); err == nil && n > 0 && op.Transactions[n-1].Nonce >= next {
+		last := op.Transactions[n-1].Nonce
+		err = sent.Scan(tx, store.Range{}, func(key string, _ signedNonce) (bool, error) { return true, sent.Delete(tx, key) })
+		err = cmp.Or(err, sent.Put(tx, store.Number(last), signedNonce{last}))
 	}
-	if t.Nonce >= keptNonces {
-		if err := sent.Delete(tx, store.Number(t.Nonce-keptNonces)); err != nil {
-			return err
-		}
-	}
-	return save(tx, op)
+	return cmp.Or(err, save(tx, op))
 }
 
-// saveEnded stores what is kept of an operation, and what it did to the wallet's allowances.
+// saveEnded stores what is kept of an operation for good, and all of it for as long as it is watched.
 func saveEnded(tx *store.Tx, op *Operation) error {
-	for _, t := range op.Transactions {
-		if t.Mined == nil || !t.Mined.Done {
-			continue
-		}
-		if err := trackAllowance(tx, op, t); err != nil {
+	if len(op.Transactions) > 0 {
+		if err := watched.Put(tx, op.ID, op); err != nil {
 			return err
 		}
 	}
 	return save(tx, op.trimmed())
 }
 
-func trackAllowance(tx *store.Tx, op *Operation, t Transaction) error {
-	part := op.Parts()[t.Part]
-	for _, allowance := range part.Allowances() {
-		leftover := Leftover{op.ID, allowance.Asset, allowance.Spender}
-		step := part.Steps[t.Step]
-		var err error
-		switch {
-		case step.Role != action.Call && step.To != allowance.Asset.Address:
-		case step.Role == action.Approve || step.Role == action.Call && underspent(part, op.Results[t.Part], allowance.Asset):
-			err = leftovers.Put(tx, leftover.key(), leftover)
-		default:
-			err = leftovers.Delete(tx, leftover.key())
+// forget drops the calldata, signed bytes and secrets of operations that are no longer watched.
+func (r *Runner) forget(ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	return r.Store.Update(func(tx *store.Tx) (err error) {
+		for _, id := range ids {
+			err = errors.Join(err, watched.Delete(tx, id))
 		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+		return err
+	})
 }
-
-// underspent reports whether a part paid less of an asset than it approved, as a clipped fill does.
-func underspent(part action.Part, result Result, asset *manifest.Asset) bool {
-	of := func(leg action.Leg) bool { return leg.Asset.Is(asset) }
-	approved := slices.IndexFunc(part.Effects.Spends, of)
-	if approved < 0 || result.Outcome == nil {
-		return false
-	}
-	paid := slices.IndexFunc(result.Outcome.Paid, of)
-	if paid < 0 {
-		return true
-	}
-	amount := result.Outcome.Paid[paid].Amount
-	return amount == nil || amount.Cmp(part.Effects.Spends[approved].Amount) < 0
-}
-
-// Leftovers returns the allowances that are probably still granted.
-func Leftovers(tx *store.Tx) ([]Leftover, error) { return leftovers.List(tx, store.Range{}) }
 
 // NextNonce returns the nonce after the last one that this store has signed.
 func NextNonce(tx *store.Tx) (uint64, error) {
@@ -132,44 +83,10 @@ func NextNonce(tx *store.Tx) (uint64, error) {
 	return last[0].Nonce + 1, nil
 }
 
-// signedBetween returns the signed bytes of our nonces from first up to, but not including, end.
-func (r *Runner) signedBetween(first, end uint64) (raws [][]byte) {
-	err := r.Store.View(func(tx *store.Tx) error {
-		return sent.Scan(tx, store.Range{From: store.Number(first)}, func(_ string, s sentBytes) (bool, error) {
-			if s.Nonce < end {
-				raws = append(raws, s.Raw)
-			}
-			return s.Nonce < end, nil
-		})
-	})
-	if err != nil {
-		slog.Error("cannot read earlier transactions", "error", err)
-	}
-	return raws
-}
-
 // Stored returns an operation as it was last stored, or nil.
 func Stored(tx *store.Tx, id string) (*Operation, error) {
 	op, _, err := operations.Get(tx, id)
 	return op, err
-}
-
-func (r *Runner) stored(id string) (op *Operation, err error) {
-	err = r.Store.View(func(tx *store.Tx) error {
-		op, err = Stored(tx, id)
-		return err
-	})
-	return op, err
-}
-
-func (r *Runner) unfinished() (ops []*Operation, err error) {
-	err = r.Store.View(func(tx *store.Tx) error {
-		return scan(tx, unfinished, store.Range{}, func(op *Operation) bool {
-			ops = append(ops, op)
-			return true
-		})
-	})
-	return ops, err
 }
 
 // Past visits stored operations, newest first, until visit returns false. It starts at

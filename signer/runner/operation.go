@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"encoding/json"
 	"math/big"
 	"slices"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/price"
+	"chainwhisper/signer/actor"
 )
 
 // Status is where an operation stands.
@@ -42,12 +44,10 @@ type Operation struct {
 	ID   string      `json:"id"`
 	Hash common.Hash `json:"hash"`
 	// Seq orders operations by arrival.
-	Seq uint64 `json:"seq"`
-	// Agent is "" for what the owner started.
-	Agent    string `json:"agent,omitempty"`
-	PolicyID string `json:"policyId,omitempty"`
-	// Safeguard marks the pausing of a policy's orders, which the owner approved with that policy.
-	Safeguard bool `json:"safeguard,omitempty"`
+	Seq uint64      `json:"seq"`
+	By  actor.Actor `json:"by"`
+	// Approved marks exits that the owner has reviewed already, as part of cancelling everything.
+	Approved bool `json:"approved,omitempty"`
 	// Summary is our own title for it, without amounts.
 	Summary string          `json:"summary"`
 	Intents []action.Intent `json:"intents"`
@@ -60,6 +60,7 @@ type Operation struct {
 	FinishedAt time.Time `json:"finishedAt,omitzero"`
 
 	Status Status       `json:"status"`
+	Delay  Delay        `json:"-"`
 	Fault  *fault.Error `json:"fault,omitempty"`
 	// Detail is what the agent should know of a Fault beyond its words.
 	Detail Detail `json:"detail,omitzero"`
@@ -67,16 +68,49 @@ type Operation struct {
 	Notes []string `json:"notes,omitempty"`
 
 	Authorisation *Authorisation `json:"authorisation,omitempty"`
-	Transactions  []Transaction  `json:"transactions,omitempty"`
-	// Results has one entry for each part that has been dealt with.
-	Results []Result `json:"results,omitempty"`
+	// Results has one entry for each authorised part.
+	Results   []Result   `json:"results,omitempty"`
+	Clearings []Clearing `json:"clearings,omitempty"`
+	// Transactions are in the order of their nonces.
+	Transactions []Transaction `json:"transactions,omitempty"`
+}
+
+// UnmarshalJSON also reads what the first release stored, which had three fields in
+// place of By, and results only for the parts that it had dealt with.
+func (op *Operation) UnmarshalJSON(data []byte) error {
+	type plain Operation
+	stored := struct {
+		*plain
+		Agent, PolicyID string
+		Safeguard       bool
+	}{plain: (*plain)(op)}
+	if err := json.Unmarshal(data, &stored); err != nil || op.By.Kind != "" {
+		return err
+	}
+	switch {
+	case stored.Safeguard:
+		op.By.Kind = actor.Safeguard
+	case stored.Agent != "":
+		op.By = actor.Calling(stored.Agent, stored.PolicyID)
+	default:
+		op.By = actor.TheOwner
+	}
+	op.Results = append(op.Results, make([]Result, max(0, len(op.Parts())-len(op.Results)))...)
+	op.skipAfterFault()
+	return nil
+}
+
+// Delay says why transactions are not being mined. It is zero while all is well.
+type Delay struct {
+	// Reason is a sentence without amounts.
+	Reason string
+	// NeedsOwner is set when the signer has done all that it may.
+	NeedsOwner bool
 }
 
 // Detail is the limit that denied an operation, or the tokens that need setting up.
 type Detail struct {
-	Limit  string   `json:"limit,omitempty"`
-	Asked  string   `json:"asked,omitempty"`
-	Left   string   `json:"left,omitempty"`
+	fault.Limit
 	Assets []string `json:"assets,omitempty"`
 }
 
@@ -85,38 +119,36 @@ type Authorisation struct {
 	At    time.Time     `json:"at"`
 	Facts *action.Facts `json:"facts,omitempty"`
 	Parts []action.Part `json:"parts"`
-	// BuiltAt is the moment for which the recipes made Parts of Facts.
+	// BuiltAt is the time for which the recipes made Parts of Facts.
 	BuiltAt time.Time `json:"builtAt,omitzero"`
 	// GasPrice is the most that any step may pay for a unit of gas.
 	GasPrice *big.Int `json:"gasPrice"`
-	// Quotes are the reference prices of the moment.
+	// ClosingCost is the COTI that must stay in the wallet when a part opens an order, or nil.
+	ClosingCost *big.Int `json:"closingCost,omitempty"`
+	// Quotes are the reference prices of that time.
 	Quotes []price.Quote `json:"quotes,omitempty"`
 }
 
-// with returns a copy that has the step as it was signed: a Portal call carries a fresh quote.
-func (a Authorisation) with(part, step int, signed action.Step) *Authorisation {
-	a.Parts = slices.Clone(a.Parts)
-	a.Parts[part].Steps = slices.Clone(a.Parts[part].Steps)
-	a.Parts[part].Steps[step] = signed
-	return &a
-}
-
-// Transaction is one step at its nonce.
+// Transaction is one step at its nonce. Its Part counts the authorised parts, and then the clearings.
 type Transaction struct {
-	Part  int    `json:"part"`
-	Step  int    `json:"step"`
+	action.Position
 	Nonce uint64 `json:"nonce"`
-	// Attempts has one entry, unless the owner sped the transaction up or cancelled it.
+	// Attempts has one entry, unless the bid was raised or the transaction cancelled.
 	Attempts []Attempt `json:"attempts"`
 	Mined    *Mined    `json:"mined,omitempty"`
 	// Lost is set when another transaction took the nonce.
 	Lost bool `json:"lost,omitempty"`
+	// Dropped is set when the chain undid the transaction, until it has passed its checks again.
+	Dropped bool `json:"dropped,omitempty"`
+
+	tracking
 }
 
 // Attempt is signed bytes.
 type Attempt struct {
 	Hash     common.Hash   `json:"hash"`
 	Raw      hexutil.Bytes `json:"raw,omitempty"`
+	Gas      uint64        `json:"gas,omitempty"`
 	GasPrice *big.Int      `json:"gasPrice"`
 	// Cancels marks an empty transfer to the wallet itself.
 	Cancels bool `json:"cancels,omitempty"`
@@ -124,9 +156,10 @@ type Attempt struct {
 
 // Mined is the attempt that reached a block.
 type Mined struct {
-	Hash    common.Hash `json:"hash"`
-	Block   uint64      `json:"block"`
-	GasUsed uint64      `json:"gasUsed"`
+	Hash      common.Hash `json:"hash"`
+	Block     uint64      `json:"block"`
+	BlockHash common.Hash `json:"blockHash,omitzero"`
+	GasUsed   uint64      `json:"gasUsed"`
 	// Cost is the gas paid, in wei.
 	Cost *big.Int `json:"cost"`
 	// Done is false if the step reverted or was cancelled.
@@ -135,13 +168,17 @@ type Mined struct {
 	Receipt *node.Receipt `json:"-"`
 }
 
-// Result is how one part ended: with an outcome, with a fault, or skipped with neither.
+// Result is how one part ended. At most one field is set, and none until then.
 type Result struct {
 	Outcome *action.Outcome `json:"outcome,omitempty"`
 	Fault   *fault.Error    `json:"fault,omitempty"`
+	// Skipped is the earlier part's fault for which this one was not tried.
+	Skipped *fault.Error `json:"skipped,omitempty"`
+	// Overtaken marks one of a batch of exits whose order had already left the market, or a clearing with nothing to clear.
+	Overtaken bool `json:"overtaken,omitempty"`
 }
 
-// Ended reports whether nothing more will happen to the operation.
+// Ended reports whether the operation has its final status. Only a reorganisation of the chain reopens it.
 func (op *Operation) Ended() bool { return !op.FinishedAt.IsZero() }
 
 // Parts returns the authorised parts, if any.
@@ -152,24 +189,35 @@ func (op *Operation) Parts() []action.Part {
 	return op.Authorisation.Parts
 }
 
-// Pending returns the transaction that may yet be mined, or nil.
-func (op *Operation) Pending() *Transaction {
-	if n := len(op.Transactions); n > 0 && op.Transactions[n-1].Mined == nil && !op.Transactions[n-1].Lost {
-		return &op.Transactions[n-1]
-	}
-	return nil
+// OnlyLeaves reports whether all that is asked is to take the wallet's orders off the market.
+func (op *Operation) OnlyLeaves() bool {
+	return !slices.ContainsFunc(op.Intents, func(in action.Intent) bool { return !in.Leaves() })
 }
 
-// Hash returns the mined attempt's hash, or else the newest attempt's.
-func (t Transaction) Hash() common.Hash {
-	if t.Mined != nil {
-		return t.Mined.Hash
+// Pending returns the transactions that may yet be mined.
+func (op *Operation) Pending() (pending []*Transaction) {
+	for i, t := range op.Transactions {
+		if t.Mined == nil && !t.Lost {
+			pending = append(pending, &op.Transactions[i])
+		}
 	}
-	return t.Newest().Hash
+	return pending
 }
 
-// Newest returns the last attempt.
-func (t Transaction) Newest() Attempt { return t.Attempts[len(t.Attempts)-1] }
+// Attempt returns the mined attempt, or else the newest.
+func (t Transaction) Attempt() Attempt {
+	for _, attempt := range t.Attempts {
+		if t.Mined != nil && attempt.Hash == t.Mined.Hash {
+			return attempt
+		}
+	}
+	return t.Attempts[len(t.Attempts)-1]
+}
+
+// Hash is that of Attempt.
+func (t Transaction) Hash() common.Hash { return t.Attempt().Hash }
+
+func (t Transaction) succeeded() bool { return t.Mined != nil && t.Mined.Done }
 
 // GasCost returns the gas paid so far, in wei.
 func (op *Operation) GasCost() *big.Int {
@@ -182,19 +230,29 @@ func (op *Operation) GasCost() *big.Int {
 	return total
 }
 
-// Steps counts the authorised transactions.
+// Steps counts the transactions that the operation takes if all goes well from here.
 func (op *Operation) Steps() (total int) {
-	for _, part := range op.Parts() {
+	for _, part := range op.work() {
 		total += len(part.Steps)
 	}
 	return total
 }
 
+// Step returns what a transaction carries out.
+func (op *Operation) Step(at action.Position) action.Step { return op.part(at.Part).Steps[at.Step] }
+
 // snapshot returns a copy that the worker's later changes do not reach.
 func (op *Operation) snapshot() *Operation {
 	c := *op
-	c.Transactions, c.Results = slices.Clone(op.Transactions), slices.Clone(op.Results)
+	c.Transactions, c.Results, c.Clearings = slices.Clone(op.Transactions), slices.Clone(op.Results), slices.Clone(op.Clearings)
 	return &c
+}
+
+// Note adds a sentence for the agent, once.
+func (op *Operation) Note(sentence string) {
+	if !slices.Contains(op.Notes, sentence) {
+		op.Notes = append(slices.Clip(op.Notes), sentence)
+	}
 }
 
 // trimmed returns what is kept of an ended operation: no calldata, signed bytes or secret.
@@ -211,62 +269,13 @@ func (op *Operation) trimmed() *Operation {
 		c.Authorisation.Parts = append(c.Authorisation.Parts, kept)
 	}
 	for i, t := range c.Transactions {
-		c.Transactions[i].Attempts = nil
-		for _, attempt := range t.Attempts {
-			attempt.Raw = nil
-			c.Transactions[i].Attempts = append(c.Transactions[i].Attempts, attempt)
+		c.Transactions[i].Attempts = slices.Clone(t.Attempts)
+		for n := range t.Attempts {
+			c.Transactions[i].Attempts[n].Raw = nil
 		}
 	}
 	if c.Status != NeedsPrivateInput {
 		c.Intents, c.Preview = nil, ""
 	}
 	return c
-}
-
-// endings maps the code that ended an operation to its status. Any other code is Failed.
-var endings = map[fault.Code]Status{
-	fault.ConfirmationDeclined:      Declined,
-	fault.ConfirmationTimeout:       Declined,
-	fault.OperationDiscarded:        Declined,
-	fault.AgentNotAllowed:           Declined,
-	fault.Stopped:                   Declined,
-	fault.EnvelopeExpired:           NeedsReprepare,
-	fault.StaleState:                NeedsReprepare,
-	fault.FeeChanged:                NeedsReprepare,
-	fault.ReprepareRequired:         NeedsReprepare,
-	fault.ExactAllowance:            NeedsReprepare,
-	fault.PrivacySetupRequired:      NeedsSetup,
-	fault.PrivateTokenSetupRequired: NeedsSetup,
-	fault.PrivateInputUnavailable:   NeedsPrivateInput,
-}
-
-// end gives the operation its final status.
-func (op *Operation) end(err error, now time.Time) {
-	op.FinishedAt, op.Status, op.Fault = now, Completed, nil
-	if err == nil {
-		return
-	}
-	op.Fault = Coded(err)
-	status, known := endings[op.Fault.Code]
-	// Once a part has run, no status may suggest that planning it all again is safe.
-	ran := slices.ContainsFunc(op.Results, func(r Result) bool { return r.Outcome != nil })
-	if !known || ran || status == NeedsPrivateInput && op.Authorisation != nil {
-		status = Failed
-	}
-	op.Status = status
-}
-
-// Coded puts an error in the signer's codes: what the planner would refuse calls for a new plan.
-func Coded(err error) *fault.Error {
-	f := fault.From(err)
-	switch f.Code {
-	case fault.InvalidInput, fault.NotFound, fault.Unsupported, fault.Provider:
-		f = f.Recoded(fault.ReprepareRequired)
-	case fault.Internal:
-		f = f.Recoded(fault.TransactionFailed)
-	}
-	if f.Next == "" && endings[f.Code] == NeedsReprepare {
-		f = f.Then("Prepare the action again.")
-	}
-	return f
 }

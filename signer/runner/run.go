@@ -1,7 +1,9 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"runtime/debug"
 	"slices"
@@ -9,30 +11,28 @@ import (
 	"time"
 
 	"chainwhisper/runtime/action"
-	"chainwhisper/runtime/envelope"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/signer/store"
 )
 
-// Run is the worker of one operation. Only the worker's goroutine, which calls the
-// Authority, may touch Op.
+// Run is the worker of one operation.
 type Run struct {
-	Op *Operation
+	// op belongs to the worker's goroutine. Others read published.
+	op        *Operation
+	published atomic.Pointer[Operation]
 
 	runner *Runner
-	// ctx ends when no further step may be signed: the operation was aborted, or the runner closed.
-	ctx          context.Context
-	abort        context.CancelCauseFunc
-	published    atomic.Pointer[Operation]
-	nudged       chan struct{}
-	replacements chan replacement
-	done         chan struct{}
-	// tokens are the locks that this run holds.
-	tokens []string
+	// ctx ends when the operation is no longer wanted: it was aborted, or the runner closed.
+	ctx   context.Context
+	abort context.CancelCauseFunc
+	// replacement is what the owner has approved, until the worker takes it.
+	replacement atomic.Pointer[Replacement]
+	nudged      chan struct{}
+	done        chan struct{}
 }
 
 func newRun(r *Runner, op *Operation) *Run {
-	run := &Run{Op: op, runner: r, nudged: make(chan struct{}, 1), replacements: make(chan replacement), done: make(chan struct{})}
+	run := &Run{op: op, runner: r, nudged: make(chan struct{}, 1), done: make(chan struct{})}
 	run.ctx, run.abort = context.WithCancelCause(r.ctx)
 	run.published.Store(op.snapshot())
 	return run
@@ -41,145 +41,157 @@ func newRun(r *Runner, op *Operation) *Run {
 // Snapshot returns the operation as last published. Any goroutine may call it.
 func (run *Run) Snapshot() *Operation { return run.published.Load() }
 
-// Publish shows a passing status. It is not stored: a restart works it out again.
-func (run *Run) Publish(status Status) {
-	run.Op.Status = status
-	snapshot := run.Op.snapshot()
+// publish shows a passing status. It is not stored: a restart works it out again.
+func (run *Run) publish(status Status) {
+	run.op.Status = status
+	snapshot := run.op.snapshot()
 	run.published.Store(snapshot)
 	run.runner.Authority.Changed(snapshot)
 }
 
-// Authorise stores what was allowed, in one transaction with reserve, which may refuse it.
-func (run *Run) Authorise(a *Authorisation, reserve func(*store.Tx) error) error {
-	next := run.Op.snapshot()
-	a.At = run.runner.Now()
-	next.Authorisation, next.Status = a, Signing
-	err := run.runner.Store.Update(func(tx *store.Tx) error {
-		if err := reserve(tx); err != nil {
-			return err
-		}
-		return save(tx, next)
-	})
-	if err == nil {
-		run.Op = next
-		run.Publish(Signing)
-	}
-	return err
-}
-
-func (run *Run) nudge() {
-	select {
-	case run.nudged <- struct{}{}:
-	default:
-	}
-}
-
-func (run *Run) work() {
-	defer run.abort(nil)
-	defer run.ReleaseTokens()
-	err := run.perform()
+// work takes the operation to its end, and reports whether it got there.
+func (run *Run) work() (ended bool) {
 	r := run.runner
-	// A closing runner interrupts every wait, which says nothing about the operation.
-	if err != nil && r.ctx.Err() != nil || run.Op.Pending() != nil {
-		return
+	defer run.abort(nil)
+	defer r.tokens.release(run)
+	// The watch starts a worker for an ended operation whose block was replaced, and again if this one cannot tell.
+	if run.op.Ended() && (run.examine() != nil || run.op.Ended()) {
+		return false
 	}
-	ended := run.Op.snapshot()
-	ended.end(err, r.Now())
-	err = r.persist(func(tx *store.Tx) error {
-		if err := r.Authority.Record(tx, ended); err != nil {
-			return err
+	err := run.perform()
+	// A closing runner interrupts every wait, which says nothing about the operation.
+	if err != nil && r.ctx.Err() != nil || len(run.op.Pending()) > 0 {
+		return false
+	}
+	for {
+		op := run.op.snapshot()
+		op.end(err, r.Now())
+		failure := r.Store.Update(func(tx *store.Tx) error {
+			return errors.Join(recordAllowances(tx, op), r.Authority.Record(tx, op), saveEnded(tx, op))
+		})
+		if failure == nil {
+			run.published.Store(op)
+			r.watch.set(op)
+			return true
 		}
-		return saveEnded(tx, ended)
-	})
-	if err == nil {
-		run.published.Store(ended)
+		// An end must not be lost, such as on a full disk.
+		slog.Error("cannot store an operation's end; trying again", "error", failure)
+		if run.sleep(r.ctx, 2*time.Second) != nil {
+			return false
+		}
 	}
 }
 
+// perform gets the operation authorised and carries it out, one round of transactions at a time.
 func (run *Run) perform() (err error) {
 	// Plans and node answers are untrusted: one that trips a bug must not take the signer down.
 	defer func() {
 		if recover() != nil {
-			slog.Error("an operation's worker failed", "operation", run.Op.ID, "stack", string(debug.Stack()))
+			slog.Error("an operation's worker failed", "operation", run.op.ID, "stack", string(debug.Stack()))
 			err = fault.New(fault.TransactionFailed, "the signer met an internal error and signed nothing further")
 		}
 	}()
-	if run.Op.Authorisation == nil {
-		if err := run.runner.Authority.Authorise(run.ctx, run); err != nil {
-			return run.reason(err)
+	r := run.runner
+	if run.op.Authorisation == nil {
+		if err := run.authorise(); err != nil {
+			return cmp.Or(context.Cause(run.ctx), err)
 		}
 	}
-	// A transaction that is already out is settled whatever has happened since.
-	if run.Op.Pending() == nil {
-		if _, err := run.HoldTokens(run.Op.Parts(), 0); err != nil {
-			return err
+	if err := r.tokens.hold(run); err != nil && len(run.op.Transactions) == 0 {
+		return err
+	}
+	for r.ctx.Err() == nil {
+		switch {
+		case r.watch.doubts(run.op.ID):
+			// A node that cannot say, or that contradicts itself, is not asked again at once.
+			if run.examine() != nil || len(run.op.Pending()) == 0 {
+				time.Sleep(firstPoll)
+			}
+		case len(run.op.awaited()) > 0:
+			run.follow()
+		case len(run.op.due()) > 0:
+			run.signRound(run.op.due())
+		case !run.planClearings():
+			run.excuseReverts()
+			return run.op.firstFault()
 		}
 	}
-	return run.performParts()
+	return r.ctx.Err()
 }
 
-// reason prefers the cause of an abort to the error of whatever it interrupted.
-func (run *Run) reason(err error) error {
-	if cause := context.Cause(run.ctx); cause != nil {
-		return cause
+// authorise asks the Authority, and stores what it allows in one transaction with the charge for it.
+func (run *Run) authorise() error {
+	r := run.runner
+	asking := func(summary string) {
+		// Others may spend the tokens while the owner decides: each step is checked again before it is signed.
+		r.tokens.release(run)
+		run.op.Summary = summary
+		run.publish(NeedsConfirmation)
 	}
-	return err
-}
-
-// performParts runs what is left and returns the first fault. After a fault only exits go
-// on, so that one filled order does not stop the rest from being cancelled.
-func (run *Run) performParts() error {
-	for i := len(run.Op.Results); i < len(run.Op.Parts()); i++ {
-		var result Result
-		if run.firstFault() == nil || run.Op.Parts()[i].Effects.Exit {
-			outcome, err := run.performPart(i)
-			if err != nil && run.runner.ctx.Err() != nil {
+	if err := r.Authority.Admit(run.ctx, run.Snapshot(), asking); err != nil {
+		return err
+	}
+	// No other operation may be half way through an allowance that this one is about to read.
+	if err := r.tokens.hold(run); err != nil {
+		return err
+	}
+	decision, refusal := r.Authority.Decide(run.ctx, run.Snapshot(), asking)
+	run.op.Summary = cmp.Or(decision.Summary, run.op.Summary)
+	for _, note := range decision.Notes {
+		run.op.Note(note)
+	}
+	if refusal != nil {
+		return refusal
+	}
+	next := run.op.snapshot()
+	next.Authorisation, next.Results = &decision.Authorisation, make([]Result, len(decision.Parts))
+	next.Authorisation.At, next.Status = r.Now(), Signing
+	err := r.Store.Update(func(tx *store.Tx) (err error) {
+		if decision.Charge != nil {
+			if refusal, err = decision.Charge(tx); refusal != nil || err != nil {
 				return err
 			}
-			if result.Outcome = outcome; err != nil {
-				result.Fault = Coded(err)
-			}
 		}
-		run.Op.Results = append(run.Op.Results, result)
+		return save(tx, next)
+	})
+	if err != nil || refusal != nil {
+		return cmp.Or(err, refusal)
 	}
-	return run.firstFault()
-}
-
-func (run *Run) firstFault() error {
-	if i := slices.IndexFunc(run.Op.Results, func(r Result) bool { return r.Fault != nil }); i >= 0 {
-		return run.Op.Results[i].Fault
+	run.op = next
+	run.publish(Signing)
+	if slices.ContainsFunc(next.Parts(), func(part action.Part) bool { return part.Effects.Exit }) {
+		r.Recheck(func(op *Operation) bool { return len(op.Pending()) > 0 }) // What is stuck makes way now.
 	}
 	return nil
 }
 
-func (run *Run) performPart(index int) (*action.Outcome, error) {
-	part := run.Op.Parts()[index]
-	for step := range part.Steps {
-		signed := slices.IndexFunc(run.Op.Transactions, func(t Transaction) bool { return t.Part == index && t.Step == step })
-		if signed >= 0 && signed < len(run.Op.Transactions)-1 {
-			continue // A later transaction exists only because this one succeeded.
-		}
-		if signed < 0 {
-			if err := run.signStep(index, step); err != nil {
-				return nil, run.reason(err)
-			}
-		}
-		if err := run.confirm(); err != nil {
-			return nil, err
+// excuseReverts finds the exits that reverted only because their order left the market in the same block.
+func (run *Run) excuseReverts() {
+	var reverted []action.Position
+	for part, result := range run.op.Results {
+		if result.Fault != nil && result.Fault.Code == fault.TransactionReverted && run.op.lowersRisk(part) {
+			reverted = append(reverted, run.op.call(part).Position)
 		}
 	}
-	return run.settle(part)
-}
-
-// mayContinue returns why no further step may be signed.
-func (run *Run) mayContinue(now time.Time) error {
-	if cause := context.Cause(run.ctx); cause != nil {
-		return cause
+	if len(reverted) == 0 {
+		return
 	}
-	return envelope.CheckFresh(run.Op.Deadline, now)
+	read, _ := run.read(run.runner.ctx, reverted) // If the node cannot say, the reverts stand.
+	for _, s := range read.steps {
+		run.op.excuse(s.at.Part, s.err)
+	}
 }
 
-// sleep waits, unless the owner asks for a recheck or ctx ends.
+func (run *Run) nudge() { notify(run.nudged) }
+
+func notify(news chan<- struct{}) {
+	select {
+	case news <- struct{}{}:
+	default:
+	}
+}
+
+// sleep waits, unless the worker is nudged or ctx ends.
 func (run *Run) sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-time.After(d):

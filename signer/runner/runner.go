@@ -1,17 +1,16 @@
 // Package runner performs every write of one wallet, and survives being killed at any point.
 //
-// Each operation has one worker. It gets the operation authorised once, and then for each
-// step reads the chain again, signs, stores the bytes, sends them and waits. A step is
-// signed at most once: after a restart the stored bytes are sent again. Who may authorise
-// is the Authority's business.
+// Each operation has one worker. It gets the operation authorised once, and then works in
+// rounds: it checks every step that depends on nothing unmined at one block, signs them on
+// consecutive nonces, stores the bytes, sends them and waits. While it waits it raises a bid
+// that is stuck, and cancels what is no longer wanted or holds up an exit. Mined transactions
+// stay watched for a while, and an operation reopens if the chain undoes one. A step has one
+// nonce for good, so it runs at most once. Who may authorise is the Authority's business.
 package runner
 
 import (
 	"cmp"
 	"context"
-	"errors"
-	"log/slog"
-	"math/big"
 	"slices"
 	"sync"
 	"time"
@@ -26,20 +25,39 @@ import (
 	"chainwhisper/signer/store"
 )
 
-// maxLive bounds the operations that agents can have under way.
+// maxLive bounds the operations that agents can have under way. As many again may be exits.
 const maxLive = 256
 
-// Authority decides what the runner may sign, and hears what came of it.
+// Authority decides what the runner may sign, and hears what came of it. It must not change
+// the operations that it is given, but for Record.
 type Authority interface {
-	// Authorise must end in Run.Authorise, or return why not. It may wait for the owner.
-	Authorise(ctx context.Context, run *Run) error
-	// Permit is the last word on a signature. It is asked inside the signing lock, in the
-	// transaction that stores the bytes, before signing and again after.
-	Permit(tx *store.Tx, op *Operation, now time.Time) error
+	// Admit returns once the operation's actor may ask for anything at all.
+	Admit(ctx context.Context, op *Operation, asking Asking) error
+	// Decide returns what is allowed, or why nothing is. Summary and Notes count either way.
+	Decide(ctx context.Context, op *Operation, asking Asking) (Decision, error)
+	// Allow says whether an authorised operation may still go on. It is asked inside the signing
+	// lock, before signing and again after, and at each poll for a receipt. It must not write.
+	Allow(tx *store.Tx, op *Operation, now time.Time) error
 	// Record is part of the transaction that ends an operation.
 	Record(tx *store.Tx, op *Operation) error
+	// Reopen takes Record back, if op had ended, when the chain has moved a transaction of it.
+	// undone is set if one has vanished or has had another result.
+	Reopen(tx *store.Tx, op *Operation, undone bool) error
 	// Changed follows every change of an operation. It must not block.
 	Changed(op *Operation)
+}
+
+// Asking is called before a wait for the owner, with the operation's summary.
+type Asking func(summary string)
+
+// Decision is an Authority's answer.
+type Decision struct {
+	Authorisation
+	Summary string
+	Notes   []string
+	// Charge, if not nil, is part of the transaction that stores the authorisation. That is
+	// committed unless err is set, so that a refusal can be counted.
+	Charge func(*store.Tx) (refusal, err error)
 }
 
 // Key signs for the wallet.
@@ -55,9 +73,9 @@ type Config struct {
 	Store     *store.Store
 	Key       Key
 	Authority Authority
-	// PrivacyKey is zero until the wallet is onboarded.
-	PrivacyKey func() coti.Key
-	Now        func() time.Time
+	// Account has a zero Key until the wallet is onboarded.
+	Account func() coti.Account
+	Now     func() time.Time
 }
 
 // Runner is safe for concurrent use.
@@ -68,39 +86,49 @@ type Runner struct {
 	workers sync.WaitGroup
 
 	// signing is held from the last permission check until the bytes are stored, and never
-	// during a request to the node. It also guards committed.
+	// during a request to the node.
 	signing sync.Mutex
-	// committed is the most COTI that each unmined nonce can take from the wallet.
-	committed map[uint64]*big.Int
-
-	tokens tokenLocks
+	tokens  tokenLocks
+	watch   watch
 
 	mu   sync.Mutex // guards live, and is held from the lookup of an id until its operation is stored
 	live map[string]*Run
 }
 
-// New returns a runner that does nothing until Resume or Submit is called.
+// New returns a runner that does nothing until Resume is called.
 func New(config Config) *Runner {
-	r := &Runner{Config: config, live: map[string]*Run{}, committed: map[uint64]*big.Int{}}
+	r := &Runner{Config: config, live: map[string]*Run{}}
+	r.watch = watch{news: make(chan struct{}, 1), blocks: map[string][]node.Head{}, stands: map[common.Hash]bool{}}
 	r.ctx, r.stop = context.WithCancel(context.Background())
 	return r
 }
 
-// Resume starts a worker for each operation that had not ended when the signer last ran.
+// Resume goes on with what was unfinished or watched when the signer last ran.
 func (r *Runner) Resume() error {
-	ops, err := r.unfinished()
+	var runs []*Run
+	err := r.Store.View(func(tx *store.Tx) error {
+		err := watched.Scan(tx, store.Range{}, func(_ string, op *Operation) (bool, error) {
+			r.watch.set(op)
+			return true, nil
+		})
+		return cmp.Or(err, scan(tx, unfinished, store.Range{}, func(op *Operation) bool {
+			runs = append(runs, newRun(r, op))
+			return true
+		}))
+	})
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	runs := make([]*Run, len(ops))
-	for i, op := range ops {
-		// An operation that is half done has its tokens back before any worker can claim them.
-		if runs[i] = newRun(r, op); op.Pending() != nil {
-			r.tokens.join(runs[i], op.Parts())
+	// An operation that is half done has its tokens back before any worker can claim them.
+	for _, run := range runs {
+		if len(run.op.Transactions) > 0 {
+			r.tokens.join(run)
+			r.watch.set(run.op)
 		}
 	}
 	for _, run := range runs {
 		r.start(run)
 	}
+	r.workers.Go(r.watchBlocks)
 	return err
 }
 
@@ -120,13 +148,13 @@ func (r *Runner) Submit(op *Operation) (*Operation, error) {
 	if run, ok := r.live[op.ID]; ok {
 		return run.Snapshot(), nil
 	}
-	known, err := r.stored(op.ID)
+	known, err := operations.Read(r.Store, op.ID)
 	switch {
 	case err != nil || known != nil && known.Status != NeedsPrivateInput:
 		return known, err
 	case r.ctx.Err() != nil:
 		return nil, fault.New(fault.ConfigurationRequired, "the signer is locked or closing").Then("Ask the owner to unlock it.")
-	case op.Agent != "" && len(r.live) >= maxLive:
+	case op.By.IsAgent() && len(r.live) >= maxLive && (!op.OnlyLeaves() || len(r.live) >= 2*maxLive):
 		return nil, fault.New(fault.OperationInProgress, "%d operations are already under way", maxLive).Then("Wait for some of them to end.")
 	case known != nil:
 		op = known
@@ -142,15 +170,17 @@ func (r *Runner) Submit(op *Operation) (*Operation, error) {
 }
 
 func (r *Runner) start(run *Run) {
-	id := run.Op.ID
+	id := run.op.ID
 	r.live[id] = run
 	r.workers.Go(func() {
-		run.work()
+		ended := run.work()
 		r.mu.Lock()
 		delete(r.live, id)
 		r.mu.Unlock()
 		close(run.done)
-		r.Authority.Changed(run.Snapshot())
+		if ended {
+			r.Authority.Changed(run.Snapshot())
+		}
 	})
 }
 
@@ -165,14 +195,14 @@ func (r *Runner) Get(id string) (*Operation, error) {
 	if run := r.running(id); run != nil {
 		return run.Snapshot(), nil
 	}
-	return r.stored(id)
+	return operations.Read(r.Store, id)
 }
 
 // Wait is Get once the operation has ended, or once ctx has.
 func (r *Runner) Wait(ctx context.Context, id string) (*Operation, error) {
 	run := r.running(id)
 	if run == nil {
-		return r.stored(id)
+		return operations.Read(r.Store, id)
 	}
 	select {
 	case <-run.done:
@@ -195,23 +225,41 @@ func (r *Runner) Live() []*Operation {
 	return ops
 }
 
-// Abort ends the matching operations before their next signature, for the given reason.
-// A transaction that is already signed is still seen through.
-func (r *Runner) Abort(reason *fault.Error, match func(*Operation) bool) {
+// unmined returns the nonces of every transaction that may yet be mined.
+func (r *Runner) unmined() (nonces []uint64) {
+	for _, op := range r.Live() {
+		for _, t := range op.Pending() {
+			nonces = append(nonces, t.Nonce)
+		}
+	}
+	return nonces
+}
+
+// Abort ends the matching operations for the given reason. Once it returns, none of their steps
+// is signed. Those that are unmined are cancelled if there is still time, except for exits.
+func (r *Runner) Abort(reason error, match func(*Operation) bool) {
+	r.each(match, func(run *Run) {
+		if run.ctx.Err() == nil {
+			run.abort(reason)
+			run.nudge()
+		}
+	})
+	// A signature that is under way is stored, or dropped, before the lock is free.
+	r.signing.Lock()
+	defer r.signing.Unlock()
+}
+
+// Recheck makes the workers of the matching operations look at the chain now.
+func (r *Runner) Recheck(match func(*Operation) bool) { r.each(match, (*Run).nudge) }
+
+func (r *Runner) each(match func(*Operation) bool, do func(*Run)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, run := range r.live {
 		if match(run.Snapshot()) {
-			run.abort(reason)
+			do(run)
 		}
 	}
-}
-
-// Barrier returns once no signature is being made. Whatever Permit would refuse from
-// before this call is therefore never signed after it.
-func (r *Runner) Barrier() {
-	r.signing.Lock()
-	defer r.signing.Unlock()
 }
 
 // Discard ends an operation for the owner. It is refused while a transaction may be mined.
@@ -222,32 +270,9 @@ func (r *Runner) Discard(id string, hash common.Hash) error {
 	switch {
 	case run == nil || run.Snapshot().Hash != hash:
 		return fault.New(fault.OperationNotFound, "that operation has already ended")
-	case run.Snapshot().Pending() != nil:
+	case len(run.Snapshot().Pending()) > 0:
 		return fault.New(fault.OperationInProgress, "its transaction may still be mined; speed it up or cancel it instead")
 	}
 	run.abort(fault.New(fault.OperationDiscarded, "the owner discarded the operation"))
 	return nil
-}
-
-// Recheck makes an operation's worker look at the chain now.
-func (r *Runner) Recheck(id string) {
-	if run := r.running(id); run != nil {
-		run.nudge()
-	}
-}
-
-// persist repeats a write that must not be lost, such as on a full disk, until it is stored.
-func (r *Runner) persist(write func(*store.Tx) error) error {
-	for {
-		err := r.Store.Update(write)
-		if err == nil {
-			return nil
-		}
-		slog.Error("cannot store an operation's end; trying again", "error", err)
-		select {
-		case <-time.After(2 * time.Second):
-		case <-r.ctx.Done():
-			return errors.Join(err, r.ctx.Err())
-		}
-	}
 }

@@ -4,113 +4,93 @@ import (
 	"context"
 	"slices"
 	"sync"
-
-	"chainwhisper/runtime/action"
 )
 
 // tokenLocks lets one operation at a time spend each token. Allowances are exact, so two
-// that overlapped would overwrite each other's approval. Operations on other tokens overlap.
+// that overlapped would overwrite each other's approval. An exit spends nothing, so it never waits here.
 type tokenLocks struct {
-	mu      sync.Mutex // guards the fields below
-	holders map[string]int
-	// clock counts releases, and released has its value at each token's last one.
-	clock    uint64
-	released map[string]uint64
-	// waiting is in arrival order, so that operations on one token run in that order.
-	waiting []*tokenClaim
+	mu sync.Mutex // guards claims
+	// claims is in arrival order, so that operations on one token run in that order.
+	claims []*tokenClaim
 }
 
 type tokenClaim struct {
+	run     *Run
 	tokens  []string
+	holds   bool
 	granted chan struct{}
 }
 
-func spentTokens(parts []action.Part) []string {
-	var tokens []string
-	for _, part := range parts {
-		for _, leg := range part.Effects.Spends {
-			if !leg.Asset.IsNative() && !slices.Contains(tokens, leg.Asset.Symbol) {
-				tokens = append(tokens, leg.Asset.Symbol)
+func claimOf(run *Run) *tokenClaim {
+	claim := &tokenClaim{run: run, granted: make(chan struct{})}
+	for _, in := range run.op.Intents {
+		for _, asset := range append(in.Spendable(), in.Asset) {
+			if asset != nil && !asset.IsNative() {
+				claim.tokens = append(claim.tokens, asset.Symbol)
 			}
 		}
 	}
-	return tokens
+	return claim
 }
 
-// Mark returns a point in time for HoldTokens. Take it before reading allowances.
-func (run *Run) Mark() uint64 {
-	l := &run.runner.tokens
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.clock
-}
-
-// HoldTokens waits until no other operation is spending the parts' tokens. It reports
-// whether one has since mark, in which case allowances read after mark may be out of date.
-func (run *Run) HoldTokens(parts []action.Part, mark uint64) (outdated bool, err error) {
-	if run.tokens != nil {
-		return false, nil
-	}
-	l, claim := &run.runner.tokens, &tokenClaim{spentTokens(parts), make(chan struct{})}
-	l.update(func() { l.waiting = append(l.waiting, claim) })
+// hold waits until no other operation is spending the run's tokens.
+func (l *tokenLocks) hold(run *Run) error {
 	select {
-	case <-claim.granted:
+	case <-l.add(claimOf(run)).granted:
+		return nil
 	case <-run.ctx.Done():
-	}
-	l.update(func() {
-		if i := slices.Index(l.waiting, claim); i >= 0 {
-			l.waiting, err = slices.Delete(l.waiting, i, i+1), context.Cause(run.ctx)
-			return
-		}
-		run.tokens = claim.tokens
-		outdated = slices.ContainsFunc(claim.tokens, func(token string) bool { return l.released[token] > mark })
-	})
-	return outdated, err
-}
-
-// join takes the locks without waiting, for a resumed run whose transaction is already out.
-func (l *tokenLocks) join(run *Run, parts []action.Part) {
-	run.tokens = spentTokens(parts)
-	l.update(func() { l.take(run.tokens) })
-}
-
-// ReleaseTokens lets other operations spend the tokens, such as while the owner decides.
-func (run *Run) ReleaseTokens() {
-	l := &run.runner.tokens
-	l.update(func() {
-		l.clock++
-		for _, token := range run.tokens {
-			l.holders[token]--
-			if len(run.Op.Transactions) > 0 {
-				l.released[token] = l.clock
-			}
-		}
-	})
-	run.tokens = nil
-}
-
-func (l *tokenLocks) take(tokens []string) {
-	for _, token := range tokens {
-		l.holders[token]++
+		return context.Cause(run.ctx)
 	}
 }
 
-// update makes a change, and then grants every claim that nothing held or older stands before.
-func (l *tokenLocks) update(change func()) {
+// join takes the tokens without waiting, for a run that already has transactions out.
+func (l *tokenLocks) join(run *Run) {
+	claim := claimOf(run)
+	claim.grant()
+	l.add(claim)
+}
+
+func (c *tokenClaim) grant() {
+	c.holds = true
+	close(c.granted)
+}
+
+// add returns the run's claim, which is the given one unless it has one already.
+func (l *tokenLocks) add(claim *tokenClaim) *tokenClaim {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.holders == nil {
-		l.holders, l.released = map[string]int{}, map[string]uint64{}
+	if i := slices.IndexFunc(l.claims, func(c *tokenClaim) bool { return c.run == claim.run }); i >= 0 {
+		return l.claims[i]
 	}
-	change()
-	var wanted []string
-	l.waiting = slices.DeleteFunc(l.waiting, func(claim *tokenClaim) bool {
-		if slices.ContainsFunc(claim.tokens, func(token string) bool { return l.holders[token] > 0 || slices.Contains(wanted, token) }) {
-			wanted = append(wanted, claim.tokens...)
-			return false
+	l.claims = append(l.claims, claim)
+	l.grantFree()
+	return claim
+}
+
+func (l *tokenLocks) release(run *Run) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.claims = slices.DeleteFunc(l.claims, func(c *tokenClaim) bool { return c.run == run })
+	l.grantFree()
+}
+
+// grantFree grants every claim whose tokens nobody holds, or has waited longer for.
+func (l *tokenLocks) grantFree() {
+	taken := map[string]bool{}
+	take := func(c *tokenClaim) {
+		for _, token := range c.tokens {
+			taken[token] = true
 		}
-		l.take(claim.tokens)
-		close(claim.granted)
-		return true
-	})
+	}
+	for _, c := range l.claims {
+		if c.holds {
+			take(c)
+		}
+	}
+	for _, c := range l.claims {
+		if !c.holds && !slices.ContainsFunc(c.tokens, func(token string) bool { return taken[token] }) {
+			c.grant()
+		}
+		take(c)
+	}
 }

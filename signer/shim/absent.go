@@ -38,9 +38,9 @@ func absent(ctx context.Context, network config.Network, name string, arguments 
 	return tool.Result{}, fault.New(fault.ControlPanelRequired, "the ChainWhisper app is not running, and could not be started from here").Then(next)
 }
 
-// brake sets a brake, and answers for a signer that does not.
-func brake(ctx context.Context, client *api.Client, agent string, network config.Network, kind halt.Kind) (tool.Result, error) {
-	result, presence, err := client.Brake(ctx, agent, network.Directory, kind)
+// setHalt pauses or stops, and answers for a signer that does not.
+func setHalt(ctx context.Context, client *api.Client, agent string, network config.Network, kind halt.Kind) (tool.Result, error) {
+	result, presence, err := client.Halt(ctx, agent, network.Directory, kind)
 	if err != nil || presence == api.Running {
 		return result, err
 	}

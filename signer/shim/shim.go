@@ -69,9 +69,9 @@ func (s *shim) relay(ctx context.Context, name string, arguments json.RawMessage
 		agent = tool.ClientName(ctx)
 	}
 	client := api.NewClient(network.Config.Directory)
-	for kind, brakeTool := range api.BrakeTools {
-		if name == brakeTool {
-			return brake(ctx, client, agent, network, kind)
+	for kind, haltTool := range api.HaltTools {
+		if name == haltTool {
+			return setHalt(ctx, client, agent, network, kind)
 		}
 	}
 	result, err := client.Call(ctx, agent, name, arguments)

@@ -40,6 +40,27 @@ func (t Table[T]) Get(tx *Tx, key string) (value T, found bool, err error) {
 	return value, err == nil, err
 }
 
+// Read is Get in a transaction of its own. A missing record is the zero value.
+func (t Table[T]) Read(s *Store, key string) (value T, err error) {
+	err = s.View(func(tx *Tx) (err error) {
+		value, _, err = t.Get(tx, key)
+		return err
+	})
+	return value, err
+}
+
+// Query returns what read finds, in a transaction of its own.
+func Query[T any](s *Store, read func(*Tx) (T, error)) (value T, err error) {
+	err = s.View(func(tx *Tx) (err error) {
+		value, err = read(tx)
+		return err
+	})
+	return value, err
+}
+
+// Only is the key of a table with one record.
+const Only = "current"
+
 func (t Table[T]) open(tx *Tx, key, sealed []byte) (value T, err error) {
 	plain, err := tx.store.keys.cipher.Open(nil, nil, sealed, key)
 	if err != nil {
