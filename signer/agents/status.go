@@ -88,7 +88,7 @@ func (c caller) addStatus(status *api.Status, a *authority.Authority) error {
 	}
 	return a.Store.View(func(tx *store.Tx) error {
 		status.Agent = &api.AgentStatus{Allowed: grant.CheckAllowed(tx, c.name) == nil}
-		policies, err := policy.Current(tx, c.name, a.Now())
+		policies, err := policy.CurrentOf(tx, c.name, a.Now())
 		for _, p := range policies {
 			summarise(&status.Autonomy, p)
 		}

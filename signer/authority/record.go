@@ -48,7 +48,7 @@ func (a *Authority) recordPart(tx *store.Tx, op *runner.Operation, part action.P
 		errs = append(errs, policy.NoteQuoting(tx, op.By.PolicyID))
 	}
 	if e.Kind.Has(action.Edits) && e.Recurring && len(e.Spends) > 0 {
-		errs = append(errs, policy.NoteTopUp(tx, op.By.PolicyID, e.Order))
+		errs = append(errs, policy.NoteTopUp(tx, op.By, e.Order))
 	}
 	switch {
 	case e.Kind.Has(action.Takes):

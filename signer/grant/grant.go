@@ -141,7 +141,7 @@ func (g *Grants) CutOff(agent string) error {
 	var revoked []string
 	event := audit.Event{By: audit.Owner, Agent: agent, What: "cut the agent off and revoked its policies"}
 	err := g.Change(event, func(tx *store.Tx) error {
-		current, err := policy.Current(tx, agent, g.Now())
+		current, err := policy.CurrentOf(tx, agent, g.Now())
 		for _, p := range current {
 			_, failure := policy.Revoke(tx, p.ID, g.Now())
 			revoked, err = append(revoked, p.ID), errors.Join(err, failure)

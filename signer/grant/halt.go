@@ -57,7 +57,7 @@ func (g *Grants) keepHalt(state halt.State) error {
 	}
 	var paused []string
 	err := g.Change(audit.Event{By: audit.Signer, What: what + ". " + state.Reason}, func(tx *store.Tx) error {
-		current, err := policy.Current(tx, "", g.Now())
+		current, err := policy.Current(tx, g.Now())
 		for _, p := range current {
 			paused = append(paused, p.ID)
 		}

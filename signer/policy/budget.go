@@ -190,7 +190,7 @@ func (p Policy) withheld(cause error) error {
 // Withhold counts a refusal that rests on an amount hidden from the agent, and returns the
 // denial to give in its place. The transaction must be committed if err is nil.
 func Withhold(tx *store.Tx, use Use, cause error) (denial, err error) {
-	p, err := Get(tx, use.Agent, use.PolicyID, use.Now)
+	p, err := getOwn(tx, use.Agent, use.PolicyID, use.Now)
 	if err != nil {
 		return nil, err
 	}

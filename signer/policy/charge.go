@@ -11,6 +11,7 @@ import (
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
+	"chainwhisper/signer/actor"
 	"chainwhisper/signer/store"
 )
 
@@ -209,8 +210,8 @@ func (d *decision) isBudgeted(leg action.Leg) bool {
 }
 
 // NoteTopUp records that an order was given more stock, which every policy but the one
-// that paid for it has yet to count. payerID is "" for the owner.
-func NoteTopUp(tx *store.Tx, payerID string, id order.ID) error {
+// that paid for it has yet to count.
+func NoteTopUp(tx *store.Tx, payer actor.Actor, id order.ID) error {
 	all, err := stored(tx)
 	if err != nil {
 		return err
@@ -218,7 +219,8 @@ func NoteTopUp(tx *store.Tx, payerID string, id order.ID) error {
 	for _, p := range all {
 		key := positionKey(p.ID, id)
 		standing, own, err := positions.Get(tx, key)
-		if err == nil && own && p.ID != payerID {
+		paid := payer.Kind == actor.Policy && payer.PolicyID == p.ID
+		if err == nil && own && !paid {
 			standing.ToppedUp = true
 			err = positions.Put(tx, key, standing)
 		}

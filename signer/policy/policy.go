@@ -1,3 +1,9 @@
+// Package policy decides what an agent may sign without asking the owner.
+//
+// Resolve turns a proposal into a Draft, which the owner reads and revises; Activate stores
+// it. Reserve then tests an operation and charges its budgets in the caller's transaction,
+// and Live is the last check before each signature. A denial is a *fault.Denial, which wraps
+// a *fault.Error. Nothing here reads a clock or the network.
 package policy
 
 import (
@@ -79,32 +85,51 @@ func Activate(tx *store.Tx, d Draft, now time.Time, paused bool) (Policy, error)
 	return p, err
 }
 
-// Get returns a policy as it stands now. An agent finds only its own; "" is the owner, who finds any.
-func Get(tx *store.Tx, agent, id string, now time.Time) (Policy, error) {
-	missing := fault.New(NotFound, "this agent has no such policy").At("policyId").Then("Take the id from chainwhisper_autonomy_status.")
+func errNoPolicy() error {
+	return fault.New(NotFound, "this agent has no such policy").At("policyId").Then("Take the id from chainwhisper_autonomy_status.")
+}
+
+// Get returns any agent's policy as it stands now.
+func Get(tx *store.Tx, id string, now time.Time) (Policy, error) {
 	if uuid.Validate(id) != nil {
-		return Policy{}, missing
+		return Policy{}, errNoPolicy()
 	}
 	p, found, err := policies.Get(tx, id)
-	switch {
-	case err != nil:
-		return Policy{}, err
-	case !found || agent != "" && p.Terms.Agent != agent:
-		return Policy{}, missing
+	if !found {
+		return Policy{}, cmp.Or(err, errNoPolicy())
 	}
 	return p.at(now), nil
 }
 
-// List returns an agent's policies as they stand now, oldest first, ended ones too. "" lists everyone's.
-func List(tx *store.Tx, agent string, now time.Time) ([]Policy, error) {
+// getOwn is Get for an agent, to which another's policy does not exist.
+func getOwn(tx *store.Tx, agent, id string, now time.Time) (Policy, error) {
+	p, err := Get(tx, id, now)
+	if err == nil && p.Terms.Agent != agent {
+		return Policy{}, errNoPolicy()
+	}
+	return p, err
+}
+
+// list returns every policy as it stands now, oldest first, ended ones too.
+func list(tx *store.Tx, now time.Time) ([]Policy, error) {
 	all, err := stored(tx)
-	all = slices.DeleteFunc(all, func(p Policy) bool { return agent != "" && p.Terms.Agent != agent })
 	return mapped(all, func(p Policy) Policy { return p.at(now) }), err
 }
 
-// Current is List without the policies that have ended.
-func Current(tx *store.Tx, agent string, now time.Time) ([]Policy, error) {
-	all, err := List(tx, agent, now)
+func listOwn(tx *store.Tx, agent string, now time.Time) ([]Policy, error) {
+	all, err := list(tx, now)
+	return slices.DeleteFunc(all, func(p Policy) bool { return p.Terms.Agent != agent }), err
+}
+
+// Current returns every agent's policies that have not ended, oldest first.
+func Current(tx *store.Tx, now time.Time) ([]Policy, error) {
+	all, err := list(tx, now)
+	return slices.DeleteFunc(all, Policy.Ended), err
+}
+
+// CurrentOf is Current for one agent.
+func CurrentOf(tx *store.Tx, agent string, now time.Time) ([]Policy, error) {
+	all, err := listOwn(tx, agent, now)
 	return slices.DeleteFunc(all, Policy.Ended), err
 }
 
@@ -116,7 +141,7 @@ func stored(tx *store.Tx) ([]Policy, error) {
 
 // PauseAll pauses every active policy.
 func PauseAll(tx *store.Tx, now time.Time) error {
-	current, err := Current(tx, "", now)
+	current, err := Current(tx, now)
 	for _, p := range current {
 		if err == nil && p.State == Active {
 			err = p.become(tx, Paused, now)
@@ -127,7 +152,7 @@ func PauseAll(tx *store.Tx, now time.Time) error {
 
 // Revoke ends a policy for good. One that has already ended stays as it is.
 func Revoke(tx *store.Tx, id string, now time.Time) (Policy, error) {
-	p, err := Get(tx, "", id, now)
+	p, err := Get(tx, id, now)
 	if err == nil && p.State != Revoked {
 		if p.State == Expired {
 			return p, p.save(tx)
@@ -159,7 +184,7 @@ func Expire(tx *store.Tx, now time.Time) ([]Policy, error) {
 // Tighten lowers one limit of an agent's policy, or sets one that it lacks. The outcome
 // depends on the terms alone, never on what has been used, so it reveals nothing.
 func Tighten(tx *store.Tx, agent string, args proposal.Tightening, now time.Time) (Policy, error) {
-	p, err := Get(tx, agent, args.PolicyID, now)
+	p, err := getOwn(tx, agent, args.PolicyID, now)
 	if err == nil {
 		err = p.checkNotEnded()
 	}
@@ -218,14 +243,12 @@ type Use struct {
 
 // Usable returns the policy if it can be used now.
 func Usable(tx *store.Tx, u Use) (Policy, error) {
-	p, err := Get(tx, u.Agent, u.PolicyID, u.Now)
+	p, err := getOwn(tx, u.Agent, u.PolicyID, u.Now)
 	if err != nil {
 		return Policy{}, err
 	}
 	t := p.Terms
 	switch {
-	case t.Agent != u.Agent:
-		err = p.deny(NotFound, "this agent has no such policy")
 	case u.Paused:
 		err = p.deny(GlobalPaused, "autonomy is paused")
 	case p.Ended():

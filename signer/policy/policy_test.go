@@ -130,8 +130,11 @@ func TestActivationAndExpiry(t *testing.T) {
 	d := w.draft(standard)
 	p := within(w, func(tx *store.Tx) (Policy, error) { return Activate(tx, d, w.now, true) })
 	w.expect(w.run(p, cancel(1)), PolicyPaused)
-	if others := within(w, func(tx *store.Tx) ([]Policy, error) { return List(tx, "another", w.now) }); len(others) != 0 {
-		t.Fatal(others)
+	for _, agent := range []string{"another", ""} {
+		if others := within(w, func(tx *store.Tx) ([]Policy, error) { return listOwn(tx, agent, w.now) }); len(others) != 0 {
+			t.Fatal(others)
+		}
+		w.expect(w.store.View(func(tx *store.Tx) error { _, err := getOwn(tx, agent, p.ID, w.now); return err }), NotFound)
 	}
 
 	end := p.Terms.ExpiresAt

@@ -19,7 +19,7 @@ type Resumption struct {
 
 // PrepareResume words the question whether to resume. now is in the owner's time zone, and prices may be nil.
 func PrepareResume(tx *store.Tx, now time.Time, prices *price.Snapshot) (Resumption, error) {
-	current, err := Current(tx, "", now)
+	current, err := Current(tx, now)
 	if err != nil {
 		return Resumption{}, err
 	}
@@ -60,7 +60,7 @@ func (p Policy) section(tx *store.Tx, m market) (owner.Section, error) {
 // Resume makes active exactly the policies that the owner was shown. If one has been
 // added, changed, ended or resumed since, it resumes none.
 func Resume(tx *store.Tx, shown Resumption, now time.Time) error {
-	current, err := Current(tx, "", now)
+	current, err := Current(tx, now)
 	if err != nil {
 		return err
 	}

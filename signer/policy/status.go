@@ -22,7 +22,7 @@ const nearEndPermille = 900
 // Status returns an agent's policies with the headroom of every limit. paused is the global pause.
 func Status(tx *store.Tx, agent string, now time.Time, paused bool) (proposal.Status, error) {
 	status := proposal.Status{GlobalPaused: paused}
-	all, err := List(tx, agent, now)
+	all, err := listOwn(tx, agent, now)
 	if err != nil {
 		return status, err
 	}
@@ -178,7 +178,7 @@ func (b Band) view() proposal.Band {
 
 // Panel returns the policies that have not ended, with their true totals, for the owner alone.
 func Panel(tx *store.Tx, now time.Time, paused bool) ([]owner.Policy, error) {
-	current, err := Current(tx, "", now)
+	current, err := Current(tx, now)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/price"
+	"chainwhisper/signer/actor"
 	"chainwhisper/signer/store"
 )
 
@@ -27,7 +28,7 @@ func TestAnotherOrdersStockIsSpentOnce(t *testing.T) {
 	w.expectLeft(dailySpend, "COTI", "200000")
 	w.expect(w.run(p, resume(78, "1 COTI")), OpenOrderLimitExceeded)
 
-	w.must(w.store.Update(func(tx *store.Tx) error { return NoteTopUp(tx, "", orderID(77)) }))
+	w.must(w.store.Update(func(tx *store.Tx) error { return NoteTopUp(tx, actor.TheOwner, orderID(77)) }))
 	w.expect(w.run(p, resume(77, "900000 COTI")), PerActionSpendExceeded)
 }
 

@@ -1,9 +1,3 @@
-// Package policy decides what an agent may sign without asking the owner.
-//
-// Resolve turns a proposal into a Draft, which the owner reads and revises; Activate stores
-// it. Reserve then tests an operation and charges its budgets in the caller's transaction,
-// and Live is the last check before each signature. A denial is a *fault.Denial, which wraps
-// a *fault.Error. Nothing here reads a clock or the network.
 package policy
 
 import (

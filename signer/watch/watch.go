@@ -72,7 +72,7 @@ func (w *watcher) watchPolicies() {
 }
 
 func (w *watcher) current(at time.Time) ([]policy.Policy, error) {
-	return store.Query(w.Store, func(tx *store.Tx) ([]policy.Policy, error) { return policy.Current(tx, "", at) })
+	return store.Query(w.Store, func(tx *store.Tx) ([]policy.Policy, error) { return policy.Current(tx, at) })
 }
 
 // expire stores the end of each policy whose time has passed, so that no clock can bring it back.
@@ -169,7 +169,7 @@ func (w *watcher) safeguardAll() error {
 // safeguard pauses a policy's recurring orders at its daily stop and just before it expires.
 // After a pause or a revocation nothing is signed, and the owner has been told of them instead.
 func (w *watcher) safeguard(policyID string, mark uint64) error {
-	p, err := store.Query(w.Store, func(tx *store.Tx) (policy.Policy, error) { return policy.Get(tx, "", policyID, w.Now()) })
+	p, err := store.Query(w.Store, func(tx *store.Tx) (policy.Policy, error) { return policy.Get(tx, policyID, w.Now()) })
 	if err != nil {
 		return err
 	}
