@@ -46,7 +46,7 @@ type relative struct {
 }
 
 func get(ctx context.Context, n *network.Network, args getArguments) (detail, error) {
-	id, err := n.OrderID("order", args.Order)
+	id, err := link.ParseOrder(n.Manifest, "order", string(args.Order))
 	if err != nil {
 		return detail{}, err
 	}

@@ -6,6 +6,7 @@
 package network
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -19,10 +20,8 @@ import (
 	"chainwhisper/runtime/envelope"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/ledger"
-	"chainwhisper/runtime/link"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
-	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/price"
 	"chainwhisper/runtime/tool"
 )
@@ -115,11 +114,8 @@ func (n *Network) Account(wallet common.Address) *Account {
 
 // WalletOr returns the wallet that an argument names, else the app's, else false.
 func (n *Network) WalletOr(argument *common.Address) (common.Address, bool) {
-	switch {
-	case argument != nil:
-		return *argument, true
-	case n.Wallet != nil:
-		return *n.Wallet, true
+	if wallet := cmp.Or(argument, n.Wallet); wallet != nil {
+		return *wallet, true
 	}
 	return common.Address{}, false
 }
@@ -132,11 +128,6 @@ func (n *Network) RequireWallet(argument *common.Address) (common.Address, error
 			Then("Give a wallet address, or ask the owner to set one up in the app.")
 	}
 	return wallet, nil
-}
-
-// OrderID reads the handle or app link given in the named argument.
-func (n *Network) OrderID(field string, argument tool.Order) (order.ID, error) {
-	return link.ParseOrder(n.Manifest, field, string(argument))
 }
 
 // Plans returns the box that plans are sealed in and opened from. It clears out those that

@@ -13,6 +13,7 @@ import (
 	"chainwhisper/planner/network"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/link"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/timefmt"
@@ -51,7 +52,7 @@ type draft struct {
 
 func newDraft(n *network.Network, kind action.Kind, wallet walletArgument) *draft {
 	d := &draft{Intent: action.Intent{Kind: kind, Amounts: map[string]*big.Int{}}, network: n}
-	address, known := d.network.WalletOr(wallet.Wallet)
+	address, known := n.WalletOr(wallet.Wallet)
 	d.Wallet = address
 	d.require(known, "wallet", "The app has no wallet yet, so give the wallet's address.")
 	return d
@@ -60,11 +61,11 @@ func newDraft(n *network.Network, kind action.Kind, wallet walletArgument) *draf
 // draftOn starts a draft that acts on an existing order, which takes one request.
 func draftOn(ctx context.Context, n *network.Network, kind action.Kind, wallet walletArgument, target orderArgument) (*draft, error) {
 	d := newDraft(n, kind, wallet)
-	id, err := d.network.OrderID("order", target.Order)
+	id, err := link.ParseOrder(n.Manifest, "order", string(target.Order))
 	if err != nil {
 		return nil, err
 	}
-	d.Order, _, err = order.Fetch(ctx, d.network.Client, id)
+	d.Order, _, err = order.Fetch(ctx, n.Client, id)
 	return d, err
 }
 
@@ -74,11 +75,7 @@ func (d *draft) require(given bool, field, reason string) {
 	}
 }
 
-func (d *draft) refuse(err error) {
-	if d.err == nil {
-		d.err = err
-	}
-}
+func (d *draft) refuse(err error) { d.err = cmp.Or(d.err, err) }
 
 // parse reads whole tokens; it returns nil for an absent or refused amount.
 func (d *draft) parse(field, text string, asset *manifest.Asset) *big.Int {

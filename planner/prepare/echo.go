@@ -12,25 +12,25 @@ import (
 // Echo is an intent as the agent would have written it, without confidential amounts. A field
 // with two pointers is absent where the action has no such term, and null where it is not set.
 type Echo struct {
-	Action string `json:"action"`
-	Wallet string `json:"wallet,omitempty"`
-	Parts  int    `json:"parts,omitempty"`
-	Order  string `json:"order,omitempty"`
+	Action string         `json:"action"`
+	Wallet common.Address `json:"wallet,omitzero"`
+	Parts  int            `json:"parts,omitempty"`
+	Order  order.ID       `json:"order,omitzero"`
 	Terms
 	// Changes holds an edit's Terms, as they will be.
 	Changes *Terms `json:"changes,omitempty"`
 
-	OfferAsset      string        `json:"offerAsset,omitempty"`
-	RequestAsset    string        `json:"requestAsset,omitempty"`
-	BaseAsset       string        `json:"baseAsset,omitempty"`
-	QuoteAsset      string        `json:"quoteAsset,omitempty"`
-	Access          order.Access  `json:"access,omitempty"`
-	Recipient       **string      `json:"recipient,omitempty"`
-	RecurringSide   order.Side    `json:"recurringSide,omitempty"`
-	MinOutputAmount string        `json:"minOutputAmount,omitempty"`
-	Update          action.Update `json:"update,omitempty"`
-	Pair            string        `json:"pair,omitempty"`
-	Direction       string        `json:"direction,omitempty"`
+	OfferAsset      *manifest.Asset  `json:"offerAsset,omitempty"`
+	RequestAsset    *manifest.Asset  `json:"requestAsset,omitempty"`
+	BaseAsset       *manifest.Asset  `json:"baseAsset,omitempty"`
+	QuoteAsset      *manifest.Asset  `json:"quoteAsset,omitempty"`
+	Access          order.Access     `json:"access,omitempty"`
+	Recipient       **common.Address `json:"recipient,omitempty"`
+	RecurringSide   order.Side       `json:"recurringSide,omitempty"`
+	MinOutputAmount string           `json:"minOutputAmount,omitempty"`
+	Update          action.Update    `json:"update,omitempty"`
+	Pair            string           `json:"pair,omitempty"`
+	Direction       string           `json:"direction,omitempty"`
 
 	PriceReference    *priceReference    `json:"priceReference,omitempty"`
 	OrderType         *order.Description `json:"orderType,omitempty"`
@@ -74,7 +74,7 @@ type secretPolicy struct {
 // echo takes an unfinished intent too.
 func echo(in action.Intent) *Echo {
 	e := &Echo{
-		Action: string(in.Kind), Wallet: addressText(in.Wallet), Order: in.OrderID().String(),
+		Action: string(in.Kind), Wallet: in.Wallet, Order: in.OrderID(),
 		Access: in.Access, RecurringSide: in.Side, Update: in.Update,
 	}
 	offer, request := in.Offer, in.Request
@@ -84,11 +84,11 @@ func echo(in action.Intent) *Echo {
 	case in.Route != nil:
 		e.Pair, e.Direction = in.Route.Pair, in.Route.Direction
 	case in.Kind.Has(action.Recurs):
-		e.BaseAsset, e.QuoteAsset = symbol(offer), symbol(request)
+		e.BaseAsset, e.QuoteAsset = offer, request
 	case in.Kind.Has(action.Creates):
-		e.OfferAsset, e.RequestAsset, e.Recipient = symbol(offer), symbol(request), new(*string)
-		if recipient := addressText(in.Recipient); recipient != "" {
-			*e.Recipient = &recipient
+		e.OfferAsset, e.RequestAsset, e.Recipient = offer, request, new(*common.Address)
+		if in.Recipient != (common.Address{}) {
+			*e.Recipient = &in.Recipient
 		}
 		if in.FillRules == nil && in.Access == order.Public && !in.Hidden && request != nil {
 			in.FillRules = new(action.DefaultFillRules())
@@ -184,18 +184,4 @@ func (e *Echo) classify(in action.Intent, offer, request *manifest.Asset) {
 	case access == order.Direct && e.OrderType != nil:
 		e.SecretPolicy.Kind = "recipient-bound"
 	}
-}
-
-func addressText(address common.Address) string {
-	if address == (common.Address{}) {
-		return ""
-	}
-	return manifest.Hex(address)
-}
-
-func symbol(asset *manifest.Asset) string {
-	if asset == nil {
-		return ""
-	}
-	return asset.Symbol
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/envelope"
 	"chainwhisper/runtime/manifest"
@@ -47,10 +49,10 @@ type Effects struct {
 	Receives []redacted `json:"receives,omitempty"`
 	Returns  []redacted `json:"returns,omitempty"`
 	// Fee is the most protocol or Portal fee in COTI, gas apart.
-	Fee          string `json:"feeCoti"`
-	Counterparty string `json:"counterparty,omitempty"`
-	Unenforced   bool   `json:"unenforced,omitempty"`
-	Transactions int    `json:"transactions"`
+	Fee          string         `json:"feeCoti"`
+	Counterparty common.Address `json:"counterparty,omitzero"`
+	Unenforced   bool           `json:"unenforced,omitempty"`
+	Transactions int            `json:"transactions"`
 }
 
 // redacted is action.Redacted, with its flag as the prepare tools spell it.
@@ -73,11 +75,9 @@ func describe(parts []action.Part) Result {
 	result := Result{Status: Ready, Effects: &Effects{}}
 	if len(parts) == 1 {
 		result.Intent = echo(parts[0].Intent)
-		if other := parts[0].Effects.Counterparty; other.Big().Sign() != 0 {
-			result.Effects.Counterparty = manifest.Hex(other)
-		}
+		result.Effects.Counterparty = parts[0].Effects.Counterparty
 	} else {
-		result.Intent = &Echo{Action: "batch", Wallet: manifest.Hex(parts[0].Intent.Wallet), Parts: len(parts)}
+		result.Intent = &Echo{Action: "batch", Wallet: parts[0].Intent.Wallet, Parts: len(parts)}
 		result.warn("Not atomic: the parts run in order, and those that ran stand if a later one fails.")
 	}
 	var spends, receives, returns []action.Leg

@@ -35,7 +35,7 @@ type swapArguments struct {
 	LimitPrice string          `json:"limitPrice" desc:"Most sellAsset to pay for ONE buyAsset, as a decimal string."`
 	QuoteOnly  bool            `json:"quoteOnly" desc:"Return the selection without a plan."`
 	Split      bool            `json:"split" desc:"Allow up to 12 orders under one review; not atomic."`
-	Wallet     *common.Address `json:"wallet" desc:"Default: the app's wallet."`
+	walletArgument
 }
 
 func (args swapArguments) request() (q route.Request, err error) {
@@ -88,7 +88,7 @@ type search struct {
 }
 
 func swap(ctx context.Context, n *network.Network, args swapArguments) (swapResult, error) {
-	d := newDraft(n, action.Fill, walletArgument{args.Wallet})
+	d := newDraft(n, action.Fill, args.walletArgument)
 	if args.QuoteOnly {
 		d.missing = nil // A quote needs no wallet.
 	}

@@ -301,7 +301,7 @@ func (c *trial) sign(got answer) action.Part {
 	facts := clone(check.Must(action.Gather(t.Context(), c.network.Client, intents, nil)))
 	private := &action.Private{Account: c.account, Amounts: map[string]*big.Int{}}
 	for _, prompt := range intents[0].Prompts() {
-		private.Amounts[prompt.Name] = ownerAmount(ownerNames[prompt.Name], prompt.Leg.Asset)
+		private.Amounts[prompt.Name] = ownerAmount(ownerNames[prompt.Name], prompt.Asset)
 	}
 	if seen := intents[0].Order; seen != nil && seen.Access() == order.Unlisted {
 		private.Secrets = map[order.ID]secret.Secret{seen.ID: orderSecret}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -89,7 +88,7 @@ func (r *recipe) bridge() error {
 	}
 	e := &r.effects
 	if quoted.Sign() > 0 {
-		e.Fee = slices.MinFunc([]*big.Int{r.MaxFee, feeCeiling(c, quoted)}, (*big.Int).Cmp)
+		e.Fee = amount.Min(r.MaxFee, feeCeiling(c, quoted))
 	}
 	from, to := c.Assets()
 	r.name("Shield", "", "Convert %s to %s", from, to)

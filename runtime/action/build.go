@@ -2,9 +2,7 @@ package action
 
 import (
 	"cmp"
-	"crypto/rand"
 	"fmt"
-	"io"
 	"math/big"
 	"strings"
 	"time"
@@ -201,13 +199,6 @@ func (r *recipe) key() coti.Key {
 		return coti.Key{}
 	}
 	return r.private.Account.Key
-}
-
-func (r *recipe) random() io.Reader {
-	if r.private.Account.Random == nil {
-		return rand.Reader
-	}
-	return r.private.Account.Random
 }
 
 // encrypted is an argument that becomes a signed input for the call that it is passed to.

@@ -62,7 +62,7 @@ func Sum(sums, legs []Leg) []Leg {
 // apart from the known total of its asset.
 func Tally(sums, legs []Leg) []Leg {
 	for _, leg := range legs {
-		if leg.Amount == nil || leg.Amount.Sign() != 0 {
+		if !isZero(leg.Amount) {
 			sums = leg.addTo(sums, func(sum Leg) bool { return sum.Asset.Is(leg.Asset) && (sum.Amount == nil) == (leg.Amount == nil) })
 		}
 	}

@@ -182,7 +182,12 @@ func readOwnDeposit(b *node.Batch, in Intent, f *Facts) {
 // queueDeposit reads what tells the maker how much an order holds, where its view does not.
 func (f *OrderFacts) queueDeposit(b *node.Batch, maker common.Address, id order.ID, hidden bool) {
 	if hidden {
-		readInventory(b, maker, id).Into(&f.Inventory)
+		read := order.ReadSummary(b, id, maker, maker)
+		b.After(func() error {
+			summary, err := unlessReverted(read) // The escrow may keep no copy for the wallet.
+			f.Inventory = summary.Inventory
+			return err
+		})
 	}
 	if id.Escrow == manifest.DirectEscrow {
 		ReadSealed(b, maker, id).Into(&f.Sealed)
@@ -195,11 +200,7 @@ func queueFee(b *node.Batch, escrow manifest.Key) *Fee {
 	node.View[common.Address](b, c, "feeRecipient").Into(&fee.Recipient)
 	if escrow == manifest.StandardEscrow {
 		charged := node.View[bool](b, c, "chargeFeeOnEdit")
-		b.After(func() error {
-			onEdit, err := charged.Get()
-			fee.FreeEdits = !onEdit
-			return err
-		})
+		mapped(b, charged, func(onEdit bool) bool { return !onEdit }).Into(&fee.FreeEdits)
 	}
 	return fee
 }
@@ -237,24 +238,17 @@ func ReadAllowance(b *node.Batch, wallet common.Address, asset *manifest.Asset, 
 	token := contract.Token(asset)
 	if asset.IsPrivate() {
 		copies := node.View[coti.Allowance](b, token, "allowance", wallet, spender.Address())
-		return node.Derive(b, func() (Reading, error) {
-			allowance, err := copies.Get()
-			return Reading{Encrypted: &allowance.OwnerCiphertext}, err
-		})
+		return mapped(b, copies, func(a coti.Allowance) Reading { return Reading{Encrypted: &a.OwnerCiphertext} })
 	}
 	plain := node.View[*big.Int](b, token, "allowance", wallet, spender.Address())
-	return node.Derive(b, func() (Reading, error) {
-		allowance, err := plain.Get()
-		return Reading{Public: allowance}, err
-	})
+	return mapped(b, plain, func(units *big.Int) Reading { return Reading{Public: units} })
 }
 
-// readInventory gives nil where the escrow keeps no copy for the wallet.
-func readInventory(b *node.Batch, maker common.Address, id order.ID) node.Result[[]coti.CT] {
-	read := order.ReadSummary(b, id, maker, maker)
-	return node.Derive(b, func() ([]coti.CT, error) {
-		summary, err := unlessReverted(read)
-		return summary.Inventory, err
+// mapped passes a result's value through to.
+func mapped[A, B any](b *node.Batch, from node.Result[A], to func(A) B) node.Result[B] {
+	return node.Derive(b, func() (B, error) {
+		value, err := from.Get()
+		return to(value), err
 	})
 }
 

@@ -48,11 +48,7 @@ func readFill(b *node.Batch, in Intent, f *Facts) {
 	}
 	if p := seen.Policy; p != nil && (p.OneFillPerWallet || p.MaxRequestAmountPerWallet.Sign() > 0) {
 		paid := order.FilledBy(b, seen.ID, in.Wallet)
-		b.After(func() error {
-			total, err := paid.Get()
-			facts.PaidBefore = total.RequestAmountPaid
-			return err
-		})
+		mapped(b, paid, func(t order.Totals) *big.Int { return t.RequestAmountPaid }).Into(&facts.PaidBefore)
 	}
 	if hasSealedTerms(seen) {
 		ReadSealed(b, in.Wallet, seen.ID).Into(&facts.Sealed)
@@ -144,10 +140,7 @@ func (r *recipe) least(quote order.Quote, pay Leg) (Leg, error) {
 		return Leg{}, fault.New(fault.Unsupported, "the order has no price").At("order").Then("Choose another order.")
 	}
 	if pay.Amount != nil {
-		paidBefore := new(big.Int)
-		if r.known.PaidBefore != nil {
-			paidBefore = r.known.PaidBefore
-		}
+		paidBefore := cmp.Or(r.known.PaidBefore, new(big.Int))
 		if err := quote.Admits(InputAmount, pay.Amount, paidBefore); err != nil {
 			return Leg{}, r.outdated(err)
 		}
@@ -277,21 +270,18 @@ func (r *recipe) fillDirect() error {
 	args := []any{r.live.ID.Number(), hiddenPayment}
 	switch {
 	case r.live.Access() == order.Unlisted:
-		r.noteSecretAccess()
-		return r.call("acceptDirectTradeWithEncryptedAccess", privateGas, append(args, encryptedSecret(terms.Secret))...)
+		r.term("Access", bySecret)
+		return r.call("acceptDirectTradeWithEncryptedAccess", privateGas, append(args, encrypted{terms.Secret.RevealInt()})...)
 	case r.closeParent():
 		return r.call("acceptCounterTradeAndCloseParent", privateGas, args...)
 	}
 	return r.call("acceptDirectTrade", privateGas, args...)
 }
 
-func encryptedSecret(s secret.Secret) encrypted { return encrypted{s.RevealInt()} }
-
-func (r *recipe) noteSecretAccess() {
-	r.term("Access", "With the order's secret, from its share link or its maker's message")
-}
-
-const mayBeClipped = "The order's size is hidden: if less is left, less is paid and received, at the same price."
+const (
+	bySecret     = "With the order's secret, from its share link or its maker's message"
+	mayBeClipped = "The order's size is hidden: if less is left, less is paid and received, at the same price."
+)
 
 func (r *recipe) fillHidden(quote order.Quote) error {
 	pay := r.legs[InputAmount]
@@ -304,7 +294,7 @@ func (r *recipe) fillHidden(quote order.Quote) error {
 	if hasSealedTerms(r.live) {
 		var access secret.Secret
 		get, access, err = r.claimedOutput(quote, pay)
-		method, args = method+"WithEncryptedAccess", append(args, encryptedSecret(access))
+		method, args = method+"WithEncryptedAccess", append(args, encrypted{access.RevealInt()})
 	} else {
 		get, err = r.least(quote, pay)
 	}
@@ -329,7 +319,7 @@ func (r *recipe) claimedOutput(quote order.Quote, pay Leg) (Leg, secret.Secret, 
 	}
 	r.effects.Unenforced = true
 	r.warn("Only the maker vouches for the price: the chain does not show it.")
-	r.noteSecretAccess()
+	r.term("Access", bySecret)
 	get := Leg{Asset: quote.Get, Confidential: true, Unverified: true}
 	if r.preview() {
 		return get, terms.Secret, nil

@@ -1,10 +1,11 @@
 package action
 
 import (
+	"cmp"
 	"errors"
 	"math/big"
-	"slices"
 
+	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 )
@@ -20,16 +21,14 @@ type purse struct {
 	approvals []*approval
 	// short is the first refusal for want of a private amount. It waits until every part is
 	// built, so that no other refusal can show whether the amount was there.
-	short error
+	short *fault.Error
 }
 
 // ErrPrivateShortage is the cause of a refusal that gives away a bound on a private balance or inventory.
 var ErrPrivateShortage = errors.New("a private amount is too small")
 
 func (p *purse) fallShort(refusal *fault.Error) {
-	if p.short == nil {
-		p.short = refusal.Because(ErrPrivateShortage)
-	}
+	p.short = cmp.Or(p.short, refusal.Because(ErrPrivateShortage))
 }
 
 func (p *purse) change(asset *manifest.Asset) *big.Int {
@@ -73,7 +72,7 @@ func (p *purse) debit(field string, asset *manifest.Asset, units *big.Int) error
 	switch covered := available.Cmp(units) >= 0; {
 	case covered && asset.IsNative() && p.version > 1 && units.Sign() > 0 && spare.Cmp(units) < 0:
 		return fault.Invalid(field, "this needs %s with any fee, and the wallet can spare %s: its last 1 COTI is kept for gas",
-			asset.Exact(units), asset.Exact(slices.MaxFunc([]*big.Int{spare, {}}, (*big.Int).Cmp))).Then("Use a smaller amount, or ask the owner to fund the wallet.")
+			asset.Exact(units), asset.Exact(amount.Max(spare, new(big.Int)))).Then("Use a smaller amount, or ask the owner to fund the wallet.")
 	case covered:
 		change.Sub(change, units)
 		return nil

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"crypto/rand"
 	"fmt"
 	"math/big"
 	"slices"
@@ -147,10 +148,10 @@ func (r *recipe) sealTerms(o opening) (payload []byte, termsHash common.Hash, er
 	if r.preview() {
 		return nil, common.Hash{}, nil
 	}
-	if r.secret, err = secret.New(r.random()); err != nil {
+	if r.secret, err = secret.New(rand.Reader); err != nil {
 		return nil, common.Hash{}, err
 	}
-	return r.terms(o).Seal(r.random(), r.secret)
+	return r.terms(o).Seal(rand.Reader, r.secret)
 }
 
 // directAmounts follows the ABI's publicAmounts.
@@ -218,7 +219,7 @@ func (r *recipe) openHidden(o opening, method string, leading ...any) error {
 		}
 	}
 	if err == nil && !r.preview() {
-		note, err = secret.TradeNote{Terms: r.terms(o), Secret: r.secret}.Seal(r.random(), r.key())
+		note, err = secret.TradeNote{Terms: r.terms(o), Secret: r.secret}.Seal(rand.Reader, r.key())
 	}
 	if err != nil {
 		return err

@@ -56,15 +56,6 @@ type Step struct {
 	Gas  uint64        `json:"gas"`
 }
 
-// Prompt is a confidential amount that the owner must type.
-type Prompt struct {
-	Name  string
-	Label string
-	Leg   Leg
-	// Optional means that 0 is a valid answer.
-	Optional bool
-}
-
 // Private is what only the signer has. A preview has none.
 type Private struct {
 	// Account has a zero Key before onboarding.

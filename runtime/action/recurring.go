@@ -1,6 +1,7 @@
 package action
 
 import (
+	"crypto/rand"
 	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -75,7 +76,7 @@ func (r *recipe) sealRecurringNote(base, quote Leg) ([]byte, error) {
 	return secret.RecurringNote{
 		Maker: r.Wallet, Base: secret.AssetOf(base.Asset, base.Amount), Quote: secret.AssetOf(quote.Asset, quote.Amount),
 		Buy: secret.Price(*r.Buy), Sell: secret.Price(*r.Sell),
-	}.Seal(r.random(), r.key())
+	}.Seal(rand.Reader, r.key())
 }
 
 func (r *recipe) discloseRecurring(hidden bool, base, quote Leg) {

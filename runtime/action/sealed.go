@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/big"
@@ -98,10 +99,7 @@ func (s *Sealed) FindDeposit(ctx context.Context, client *node.Client, head node
 
 // Shown returns the terms as far as the chain shows them to anyone; other amounts are nil.
 func (s *Sealed) Shown(o *order.Order) OpenedTerms {
-	var deposit order.Opening
-	if s.Deposit != nil {
-		deposit = *s.Deposit
-	}
+	deposit := cmp.Or(s.Deposit, &order.Opening{})
 	leg := func(asset *manifest.Asset, plain *big.Int) Leg {
 		if plain == nil || asset.IsPrivate() {
 			return Leg{Asset: asset, Confidential: true, Unverified: true}

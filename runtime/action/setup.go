@@ -40,10 +40,7 @@ func (r *recipe) setUpToken() error {
 // NeedsSetup queues whether a private token encrypts the wallet's balance for another address.
 func NeedsSetup(b *node.Batch, wallet common.Address, asset *manifest.Asset) node.Result[bool] {
 	read := readEncryptedFor(b, asset, wallet)
-	return node.Derive(b, func() (bool, error) {
-		encryptedFor, err := read.Get()
-		return isForeign(encryptedFor, wallet), err
-	})
+	return mapped(b, read, func(encryptedFor common.Address) bool { return isForeign(encryptedFor, wallet) })
 }
 
 func isForeign(encryptedFor, wallet common.Address) bool {

@@ -47,14 +47,8 @@ func (in Intent) Slots() []Slot {
 func (in Intent) Asks(slot Slot) bool { return in.OwnerTypes && slot.Confidential && !slot.Fixed }
 
 // Prompts lists the confidential amounts that the owner must type.
-func (in Intent) Prompts() []Prompt {
-	var prompts []Prompt
-	for _, slot := range in.Slots() {
-		if in.Asks(slot) {
-			prompts = append(prompts, Prompt{slot.Name, slot.Label, Leg{Asset: slot.Asset, Confidential: true}, slot.Optional})
-		}
-	}
-	return prompts
+func (in Intent) Prompts() []Slot {
+	return slices.DeleteFunc(in.Slots(), func(slot Slot) bool { return !in.Asks(slot) })
 }
 
 // Field returns the tool argument in which an amount or a term of this name is given.

@@ -2,6 +2,7 @@ package receipt
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"iter"
 	"time"
@@ -19,26 +20,21 @@ const (
 // names the last. If reading the log fails, what was written has no head and never verifies.
 func (s Sealer) Export(w io.Writer, at time.Time, log iter.Seq2[Sealed, error]) error {
 	out := bufio.NewWriter(w)
-	write := func(lead string, data []byte) {
-		_, _ = out.WriteString(lead) // Flush returns the first error.
-		_, _ = out.Write(data)
-	}
 	var count uint64
 	var last common.Hash
-	write(`{"`+entriesField+`":[`, nil)
+	_, _ = fmt.Fprintf(out, "{%q:[", entriesField) // Flush returns the first error.
 	separator := "\n"
 	for entry, err := range log {
 		if err != nil {
 			return err
 		}
-		write(separator, entry.JSON)
+		_, _ = fmt.Fprintf(out, "%s%s", separator, entry.JSON)
 		count, last, separator = count+1, entry.Hash, ",\n"
 	}
 	head, err := s.Seal(Entry{Type: HeadEntry, At: at, Previous: last, Count: count})
 	if err != nil {
 		return err
 	}
-	write("\n],\n\""+headField+`":`, head.JSON)
-	write("}\n", nil)
+	_, _ = fmt.Fprintf(out, "\n],\n%q:%s}\n", headField, head.JSON)
 	return out.Flush()
 }

@@ -21,20 +21,7 @@ const maxEntrySize = 4 << 20
 
 const fence = "```"
 
-var (
-	errTooLarge   = fmt.Errorf("an entry is larger than %d MiB", maxEntrySize>>20)
-	errNotObject  = errors.New("it does not start with a JSON object")
-	errTrailing   = errors.New("something follows the end of its JSON")
-	errNoReceipt  = errors.New("it holds no receipt")
-	errTwoInOne   = errors.New("it holds receipts that differ")
-	errNotEntries = errors.New("its entries are not a list")
-)
-
-// document is a file's top-level object, apart from an export's entries.
-type document struct {
-	fields   object
-	isExport bool
-}
+var errTooLarge = flaw(fmt.Sprintf("an entry is larger than %d MiB", maxEntrySize>>20))
 
 // meter fails once too much is read for one entry.
 type meter struct {
@@ -52,25 +39,25 @@ func (m *meter) Read(p []byte) (int, error) {
 }
 
 // readDocument reads a file in UTF-8 or UTF-16, perhaps inside a Markdown code fence, and
-// gives each entry of an export to visit as it comes.
-func readDocument(file io.Reader, visit func(entry any) error) (document, error) {
+// gives each entry of an export to visit as it comes. It returns the other top-level fields.
+func readDocument(file io.Reader, visit func(entry any) error) (fields object, isExport bool, err error) {
 	metered := &meter{Reader: transform.NewReader(file, unicode.BOMOverride(transform.Nop))}
 	text := bufio.NewReader(metered)
 	skipFence(text)
 	decoder := json.NewDecoder(text)
 	decoder.UseNumber()
 	if token, err := decoder.Token(); token != json.Delim('{') {
-		return document{}, orElse(err, errNotObject)
+		return nil, false, orElse(err, flaw("it does not start with a JSON object"))
 	}
-	doc := document{fields: object{}}
-	err := readFields(decoder, func(name string) (err error) {
-		doc.isExport = doc.isExport || name == entriesField || name == headField
+	fields = object{}
+	err = readFields(decoder, func(name string) (err error) {
+		isExport = isExport || name == entriesField || name == headField
 		if name != entriesField {
-			doc.fields[name], err = readTree(decoder, 1)
+			fields[name], err = readTree(decoder, 1)
 			return err
 		}
 		if token, err := decoder.Token(); token != json.Delim('[') {
-			return orElse(err, errNotEntries)
+			return orElse(err, flaw("its entries are not a list"))
 		}
 		return readItems(decoder, func() error {
 			entry, err := readTree(decoder, 1)
@@ -81,13 +68,13 @@ func readDocument(file io.Reader, visit func(entry any) error) (document, error)
 		})
 	})
 	if err != nil {
-		return document{}, err
+		return nil, false, err
 	}
 	rest, err := io.ReadAll(io.MultiReader(decoder.Buffered(), text))
 	if err == nil && len(bytes.Trim(rest, "` \t\r\n\x1a")) > 0 {
-		err = errTrailing
+		err = flaw("something follows the end of its JSON")
 	}
-	return doc, err
+	return fields, isExport, err
 }
 
 // isBroken reports text that is not JSON, or that ends too soon.
@@ -114,14 +101,14 @@ func skipFence(text *bufio.Reader) {
 }
 
 // onlyReceipt finds the receipt in a document that may be a whole tool result.
-func (d document) onlyReceipt() (object, error) {
-	found := receiptsIn(d.fields, 0)
+func onlyReceipt(fields object) (object, error) {
+	found := receiptsIn(fields, 0)
 	if len(found) == 0 {
-		return nil, errNoReceipt
+		return nil, flaw("it holds no receipt")
 	}
 	for _, other := range found[1:] {
 		if difference("receipt", found[0], other) != "" {
-			return nil, errTwoInOne
+			return nil, flaw("it holds receipts that differ")
 		}
 	}
 	return found[0], nil
@@ -155,10 +142,9 @@ func receiptsIn(tree any, depth int) (found []object) {
 // unreadable words an error of reading. The decoder's own text would quote the file.
 func unreadable(err error) error {
 	reason := "it could not be read to its end"
-	own := []error{errTooLarge, errTooDeep, errDuplicate, errLongNumber, errNotObject, errTrailing, errNoReceipt, errTwoInOne, errNotEntries}
-	switch i := slices.IndexFunc(own, func(known error) bool { return errors.Is(err, known) }); {
-	case i >= 0:
-		reason = own[i].Error()
+	switch own, known := errors.AsType[flaw](err); {
+	case known:
+		reason = own.Error()
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		reason = "it is cut off before its end"
 	case isBroken(err):

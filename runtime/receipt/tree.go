@@ -3,7 +3,6 @@ package receipt
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -25,11 +24,10 @@ const (
 // longInteger is how a receipt writes a longer one: as a string that ends in n.
 var longInteger = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?[1-9][0-9]{15,99}n$`) })
 
-var (
-	errTooDeep    = fmt.Errorf("it is nested more than %d deep", maxDepth)
-	errDuplicate  = errors.New("an object names the same field twice")
-	errLongNumber = errors.New("a number has over 100 digits")
-)
+// flaw is what is wrong with a file, in words that quote nothing from it.
+type flaw string
+
+func (f flaw) Error() string { return string(f) }
 
 func newDecoder(data []byte) *json.Decoder {
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -40,12 +38,12 @@ func newDecoder(data []byte) *json.Decoder {
 // readTree reads one value. It refuses a repeated field, which readers would disagree about.
 func readTree(decoder *json.Decoder, depth int) (any, error) {
 	if depth > maxDepth {
-		return nil, errTooDeep
+		return nil, flaw(fmt.Sprintf("it is nested more than %d deep", maxDepth))
 	}
 	token, err := decoder.Token()
 	if number, ok := token.(json.Number); ok {
 		if len(number) > 100 {
-			return nil, errLongNumber
+			return nil, flaw("a number has over 100 digits")
 		}
 		// Clients that hold every number as a float write 7 back as 7.0.
 		return json.Number(strings.TrimSuffix(number.String(), ".0")), nil
@@ -79,7 +77,7 @@ func readFields(decoder *json.Decoder, value func(name string) error) error {
 		}
 		name, _ := token.(string)
 		if seen[name] {
-			return errDuplicate
+			return flaw("an object names the same field twice")
 		}
 		seen[name] = true
 		return value(name)

@@ -152,7 +152,7 @@ func Verify(ctx context.Context, file io.Reader, options Options) (Verdict, erro
 
 func (v *verifier) file(file io.Reader) error {
 	var stopped error
-	doc, err := readDocument(file, func(entry any) error {
+	fields, isExport, err := readDocument(file, func(entry any) error {
 		v.path = index(entriesField, int(v.verdict.Entries))
 		_, stopped = v.link(entry, OperationEntry, EventEntry)
 		v.verdict.Entries++
@@ -165,10 +165,10 @@ func (v *verifier) file(file io.Reader) error {
 		return &mismatch{index(entriesField, int(v.verdict.Entries)), "the export is cut off or damaged from here on"}
 	case err != nil:
 		return unreadable(err)
-	case doc.isExport:
-		return v.head(doc)
+	case isExport:
+		return v.head(fields)
 	}
-	only, err := doc.onlyReceipt()
+	only, err := onlyReceipt(fields)
 	if err != nil {
 		return unreadable(err)
 	}
@@ -177,14 +177,14 @@ func (v *verifier) file(file io.Reader) error {
 	return err
 }
 
-func (v *verifier) head(doc document) error {
-	for _, name := range fieldNames(doc.fields, nil) {
+func (v *verifier) head(fields object) error {
+	for _, name := range fieldNames(fields, nil) {
 		if name != headField {
 			return &mismatch{join("", name), "an export has only entries and a head"}
 		}
 	}
 	v.path = headField
-	head, err := v.link(doc.fields[headField], HeadEntry)
+	head, err := v.link(fields[headField], HeadEntry)
 	if err == nil && head.Count != v.verdict.Entries {
 		return v.differs("count", "the export does not have this many entries")
 	}

@@ -93,22 +93,22 @@ func (a *Authority) ask(ctx context.Context, d *draft, asking runner.Asking) err
 	return err
 }
 
-func fields(prompts []action.Prompt, values owner.Values) (all []owner.Field) {
+func fields(prompts []action.Slot, values owner.Values) (all []owner.Field) {
 	for _, prompt := range prompts {
-		all = append(all, owner.Field{Name: prompt.Name, Label: prompt.Label, Unit: prompt.Leg.Asset.Symbol, Value: values[prompt.Name]})
+		all = append(all, owner.Field{Name: prompt.Name, Label: prompt.Label, Unit: prompt.Asset.Symbol, Value: values[prompt.Name]})
 	}
 	return all
 }
 
 // redraft works the operation out with the amounts that the owner typed.
-func (a *Authority) redraft(ctx context.Context, op *runner.Operation, prompts []action.Prompt, values owner.Values) (*draft, error) {
+func (a *Authority) redraft(ctx context.Context, op *runner.Operation, prompts []action.Slot, values owner.Values) (*draft, error) {
 	amounts := map[string]*big.Int{}
 	for _, prompt := range prompts {
 		text := strings.TrimSpace(values[prompt.Name])
 		if text == "" && prompt.Optional {
 			text = "0"
 		}
-		units, err := prompt.Leg.Asset.Parse(prompt.Label, text)
+		units, err := prompt.Asset.Parse(prompt.Label, text)
 		if err != nil {
 			return nil, err
 		}
