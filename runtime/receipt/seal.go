@@ -1,6 +1,7 @@
 package receipt
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/ed25519"
 	"crypto/rand"
@@ -8,8 +9,11 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"io"
+	"iter"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -128,4 +132,33 @@ func without(entry object, names ...string) object {
 	rest := maps.Clone(entry)
 	maps.DeleteFunc(rest, func(name string, _ any) bool { return slices.Contains(names, name) })
 	return rest
+}
+
+// The fields of an export.
+const (
+	entriesField = "entries"
+	headField    = "head"
+)
+
+// Export writes a whole log, one entry a line, and a signed head that counts the entries and
+// names the last. If reading the log fails, what was written has no head and never verifies.
+func (s Sealer) Export(w io.Writer, at time.Time, log iter.Seq2[Sealed, error]) error {
+	out := bufio.NewWriter(w)
+	var count uint64
+	var last common.Hash
+	_, _ = fmt.Fprintf(out, "{%q:[", entriesField) // Flush returns the first error.
+	separator := "\n"
+	for entry, err := range log {
+		if err != nil {
+			return err
+		}
+		_, _ = fmt.Fprintf(out, "%s%s", separator, entry.JSON)
+		count, last, separator = count+1, entry.Hash, ",\n"
+	}
+	head, err := s.Seal(Entry{Type: HeadEntry, At: at, Previous: last, Count: count})
+	if err != nil {
+		return err
+	}
+	_, _ = fmt.Fprintf(out, "\n],\n%q:%s}\n", headField, head.JSON)
+	return out.Flush()
 }
