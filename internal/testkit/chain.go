@@ -27,12 +27,7 @@ type Chain struct {
 
 // Connect returns the view of the sandbox at url.
 func Connect(t testing.TB, url string) *Chain {
-	t.Helper()
-	controls, err := control.Dial(url)
-	Check(t, err)
-	client, err := node.Dial(url)
-	Check(t, err)
-	return &Chain{url, controls, client, t}
+	return &Chain{url, check.Must(control.Dial(url)), check.Must(node.Dial(url)), t}
 }
 
 // Faults replaces the sandbox's faults.

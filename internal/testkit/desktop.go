@@ -16,6 +16,8 @@ import (
 	"testing"
 
 	"github.com/godbus/dbus/v5"
+
+	"chainwhisper/internal/testkit/check"
 )
 
 // busConfig lists no service folder, so that nothing starts that the test did not.
@@ -236,8 +238,7 @@ func (w Window) Screenshot(name string) {
 func (w Window) Raise() {
 	d := w.desktop
 	d.t.Helper()
-	id, err := strconv.ParseUint(w.id, 0, 64)
-	Check(d.t, err)
+	id := check.Must(strconv.ParseUint(w.id, 0, 64))
 	Eventually(d.t, "a window to come to the front", func() bool {
 		active, _ := d.System("xdotool", "windowactivate", w.id, "getactivewindow").Output() // It fails while none is active.
 		return strings.TrimSpace(string(active)) == strconv.FormatUint(id, 10) || d.find(w.title) == ""

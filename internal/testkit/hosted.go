@@ -98,9 +98,6 @@ func Decline(approvals *owner.Approvals, request owner.Request) error {
 	return nil
 }
 
-// Absent is the script that answers nothing.
-func Absent(*owner.Approvals, owner.Request) error { return nil }
-
 // Typing is the script that fills in a request's fields and says yes.
 func Typing(values owner.Values) Script {
 	return func(approvals *owner.Approvals, request owner.Request) error {

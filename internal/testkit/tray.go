@@ -47,9 +47,8 @@ var FirstIcon = image.Rect(2, 2, 26, 26)
 
 // TrayItem is one line of the tray's menu.
 type TrayItem struct {
-	Label   string
-	Enabled bool
-	id      int32
+	Label string
+	id    int32
 }
 
 // menuNode is dbusmenu's layout type.
@@ -105,7 +104,7 @@ func (d *Desktop) TrayItems(pid int) []TrayItem {
 
 func (n menuNode) items() (items []TrayItem) {
 	if label, _ := n.Properties["label"].Value().(string); label != "" && n.Properties["visible"].Value() != false {
-		items = append(items, TrayItem{label, n.Properties["enabled"].Value() != false, n.ID})
+		items = append(items, TrayItem{label, n.ID})
 	}
 	for _, child := range n.Children {
 		var node menuNode

@@ -72,9 +72,7 @@ func (o Offer) Capacity() *big.Int {
 	}
 	most := amount.MulDivFloor(o.Available, o.In, o.Out)
 	if policy := o.Order.Policy; policy != nil && policy.MaxRequestAmountPerWallet.Sign() > 0 {
-		if left := new(big.Int).Sub(policy.MaxRequestAmountPerWallet, o.PaidBefore); left.Cmp(most) < 0 {
-			return left
-		}
+		return amount.Min(most, new(big.Int).Sub(policy.MaxRequestAmountPerWallet, o.PaidBefore))
 	}
 	return most
 }

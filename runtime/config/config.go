@@ -5,6 +5,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"net"
 	"net/url"
@@ -97,10 +98,8 @@ func (all sources) configure(directory string) (*Config, error) {
 		return nil, err
 	}
 	c := At(directory)
-	for _, read := range []func(sources) error{c.readRPC, c.readWallet, c.readTimes, c.readPairing} {
-		if err := read(all); err != nil {
-			return nil, err
-		}
+	if err := cmp.Or(c.readRPC(all), c.readWallet(all), c.readTimes(all), c.readPairing(all)); err != nil {
+		return nil, err
 	}
 	return c, nil
 }
@@ -144,10 +143,8 @@ func (c *Config) readWallet(all sources) error {
 }
 
 func (c *Config) readTimes(all sources) error {
-	if err := all.lookup(timeoutVariable).milliseconds(&c.ConfirmationTimeout, 24*time.Hour); err != nil {
-		return err
-	}
-	return all.lookup(skewVariable).milliseconds(&c.ExpirySkew, 5*time.Minute)
+	err := all.lookup(timeoutVariable).milliseconds(&c.ConfirmationTimeout, 24*time.Hour)
+	return cmp.Or(err, all.lookup(skewVariable).milliseconds(&c.ExpirySkew, 5*time.Minute))
 }
 
 func (s setting) milliseconds(target *time.Duration, most time.Duration) error {

@@ -223,7 +223,7 @@ func FuzzSettings(f *testing.F) {
 	f.Add("export " + keyVariable + "='a' # b\r\n" + rpcVariable + `="\\$c"`)
 	f.Add(`{"privateKey":"a", /* b */ "rpcUrl":null,"privateKey":"a"}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, kind := range []format{envFormat(), legacyFormat()} {
+		for _, kind := range []format{envFormat, legacyFormat} {
 			if _, err := kind.parse(text); err != nil {
 				continue
 			}

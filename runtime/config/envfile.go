@@ -11,9 +11,7 @@ import (
 	"github.com/joho/godotenv"
 )
 
-func envFormat() format {
-	return format{diagnostic: InvalidEnvFile, parse: parseEnv, withoutKey: envWithoutKey}
-}
+var envFormat = format{diagnostic: InvalidEnvFile, parse: parseEnv, withoutKey: envWithoutKey}
 
 // envLines splits text into lines that keep their endings, whichever system wrote them.
 func envLines(text string) []string {
@@ -56,7 +54,7 @@ func parseEnvLine(line string) (name, value string, err error) {
 		return "", "", errors.New("is not NAME=value")
 	}
 	name = words[0]
-	if _, known := fileVariables()[name]; !known {
+	if _, known := fileVariables[name]; !known {
 		return "", "", errors.New("sets a variable that this file cannot hold; check its spelling and capitals")
 	}
 	if !isRead(name) {

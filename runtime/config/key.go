@@ -21,7 +21,8 @@ type FoundKey struct {
 // FindKey returns the key of the strongest source that has one, or nil.
 func (c *Config) FindKey() (*FoundKey, error) {
 	if c.keyFile != "" {
-		return keyInFile(c.keyFile)
+		_, key, err := keyInFile(c.keyFile)
+		return key, err
 	}
 	if !c.WalletFromEnvironment {
 		return nil, nil
@@ -29,16 +30,7 @@ func (c *Config) FindKey() (*FoundKey, error) {
 	return foundKey(setting{name: keyVariable, value: os.Getenv(keyVariable)})
 }
 
-// keyInFile returns the key in a signer.env or legacy JSON file, or nil if it has none.
-func keyInFile(path string) (*FoundKey, error) {
-	text, err := readSettings(path)
-	if err != nil {
-		return nil, err
-	}
-	return keyIn(text, path)
-}
-
-// KeyInText is keyInFile for a file that has been read already. To Remove the key, set its File.
+// KeyInText returns the key in a settings file that has been read already, or nil. To Remove the key, set its File.
 func KeyInText(data []byte) (*FoundKey, error) {
 	if len(data) > maxSmallFile {
 		return nil, problem(Invalid, "the file is too large to be a settings file")
@@ -59,19 +51,23 @@ func keyIn(text, path string) (*FoundKey, error) {
 	return foundKey(setting{name: keyVariable, value: values[keyVariable], file: path})
 }
 
-func readSettings(path string) (string, error) {
-	text, err := envFormat().read(path)
+// keyInFile returns a signer.env or legacy JSON file's text, and its key or nil.
+func keyInFile(path string) (text string, key *FoundKey, err error) {
+	text, err = envFormat.read(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", problem(Invalid, "the settings file does not exist")
+		return "", nil, problem(Invalid, "the settings file does not exist")
 	}
-	return text, err
+	if err == nil {
+		key, err = keyIn(text, path)
+	}
+	return text, key, err
 }
 
 func formatOf(text string) format {
 	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "/") {
-		return legacyFormat()
+		return legacyFormat
 	}
-	return envFormat()
+	return envFormat
 }
 
 func foundKey(key setting) (*FoundKey, error) {
@@ -100,16 +96,12 @@ func (k *FoundKey) Remove() error {
 	if k.File == "" {
 		return problem(Invalid, "the key comes from the variable %s; remove it where that is set", keyVariable)
 	}
-	now, err := keyInFile(k.File)
+	text, now, err := keyInFile(k.File)
 	if err != nil || now == nil {
 		return err
 	}
 	if now.Reveal() != k.Reveal() {
 		return problem(Invalid, "%s now holds another key, so it was left as it is", k.File)
-	}
-	text, err := readSettings(k.File)
-	if err != nil {
-		return err
 	}
 	f := formatOf(text)
 	if text, err = f.withoutKey(text); err != nil {

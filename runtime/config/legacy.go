@@ -10,9 +10,7 @@ import (
 	"github.com/tailscale/hujson"
 )
 
-func legacyFormat() format {
-	return format{diagnostic: InvalidLegacyConfig, parse: parseLegacy, withoutKey: legacyWithoutKey}
-}
+var legacyFormat = format{diagnostic: InvalidLegacyConfig, parse: parseLegacy, withoutKey: legacyWithoutKey}
 
 func legacyObject(text string) (hujson.Value, *hujson.Object, error) {
 	root, err := hujson.Parse([]byte(text + "\n"))
@@ -32,7 +30,7 @@ func legacyObject(text string) (hujson.Value, *hujson.Object, error) {
 // legacyVariable returns the variable that a member of the JSON object stands for, or "".
 func legacyVariable(member hujson.ObjectMember) string {
 	name, _ := member.Name.Value.(hujson.Literal)
-	for variable, key := range fileVariables() {
+	for variable, key := range fileVariables {
 		if key != "" && key == name.String() {
 			return variable
 		}

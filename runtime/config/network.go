@@ -142,10 +142,8 @@ func ReadSandbox(directory string) (string, error) {
 
 // WriteProfile publishes the profile in a network's directory.
 func WriteProfile(directory string, profile Profile) error {
-	if profile.RPCURL != "" {
-		if err := CheckRPCURL(profile.RPCURL); err != nil {
-			return err
-		}
+	if err := CheckRPCURL(profile.RPCURL); profile.RPCURL != "" && err != nil {
+		return err
 	}
 	return writeRecord(directory, profileFile, profile)
 }

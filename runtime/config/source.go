@@ -87,7 +87,7 @@ func readLegacySource(known sources) (source, error) {
 	if path == "" {
 		return source{}, err
 	}
-	legacy, err := legacyFormat().load(path)
+	legacy, err := legacyFormat.load(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return source{}, problem(InvalidLegacyConfig, "the file that %s names does not exist", legacyFileVariable)
 	}
@@ -113,7 +113,7 @@ func readEnvSource(known sources) (source, error) {
 		}
 		path = filepath.Join(directory, "signer.env")
 	}
-	envFile, err := envFormat().load(path)
+	envFile, err := envFormat.load(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return source{}, nil
 	}
@@ -155,19 +155,17 @@ func (f format) read(path string) (string, error) {
 
 // fileVariables maps each variable that a settings file may hold to its key in the legacy JSON file.
 // The last three belong to the TypeScript signer: they are tolerated and not read.
-func fileVariables() map[string]string {
-	return map[string]string{
-		keyVariable:                           "privateKey",
-		rpcVariable:                           "rpcUrl",
-		StateDirectoryVariable:                "stateDirectory",
-		signerDirectoryVariable:               "",
-		walletVariable:                        "expectedWallet",
-		timeoutVariable:                       "confirmationTimeoutMs",
-		skewVariable:                          "operationExpirySkewMs",
-		signerPrefix + "AES_KEY":              "aesKey",
-		signerPrefix + "VAULT_PASSPHRASE":     "vaultPassphrase",
-		signerPrefix + "CONFIRMATION_CHANNEL": "confirmationChannel",
-	}
+var fileVariables = map[string]string{
+	keyVariable:                           "privateKey",
+	rpcVariable:                           "rpcUrl",
+	StateDirectoryVariable:                "stateDirectory",
+	signerDirectoryVariable:               "",
+	walletVariable:                        "expectedWallet",
+	timeoutVariable:                       "confirmationTimeoutMs",
+	skewVariable:                          "operationExpirySkewMs",
+	signerPrefix + "AES_KEY":              "aesKey",
+	signerPrefix + "VAULT_PASSPHRASE":     "vaultPassphrase",
+	signerPrefix + "CONFIRMATION_CHANNEL": "confirmationChannel",
 }
 
 func isRead(variable string) bool {

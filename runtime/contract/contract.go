@@ -44,10 +44,7 @@ var (
 
 func load(name string) *Interface {
 	return &Interface{sync.OnceValue(func() *abi.ABI {
-		text, err := files.ReadFile("abi/" + name + ".json")
-		if err != nil {
-			panic(err)
-		}
+		text, _ := files.ReadFile("abi/" + name + ".json") // A missing file does not parse.
 		parsed, err := abi.JSON(bytes.NewReader(text))
 		if err != nil {
 			panic(err)

@@ -22,6 +22,7 @@ import (
 
 	"chainwhisper/runtime/config"
 	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/timefmt"
 )
 
 // Folder is where a network's directory keeps its plans.
@@ -123,7 +124,7 @@ func (b *Box[T]) encrypt(id string, content sealed) ([]byte, error) {
 func (s sealed) envelope(id string, file []byte) Envelope {
 	return Envelope{
 		Version: Version, OperationID: id, OperationHash: sha256.Sum256(file),
-		ExpiresAt: s.ExpiresAt.UTC().Format(timeLayout), Summary: s.Summary,
+		ExpiresAt: timefmt.Format(s.ExpiresAt), Summary: s.Summary,
 	}
 }
 

@@ -21,7 +21,6 @@ const Version = "ActionEnvelopeV1"
 const Lifetime = 15 * time.Minute
 
 const (
-	timeLayout  = "2006-01-02T15:04:05.000Z"
 	maxIDLength = 128
 	prepareNext = "Prepare the action again and pass the new operationId."
 )

@@ -44,7 +44,11 @@ func ReadHoldings(ctx context.Context, client *node.Client, wallet common.Addres
 		if also != nil {
 			also(b)
 		}
-		h.queueBalances(b, wallet)
+		for i, holding := range h.Assets {
+			if !holding.Asset.IsPrivate() {
+				node.PublicBalance(b, holding.Asset, wallet).Into(&h.Assets[i].Balance)
+			}
+		}
 	})
 	if err != nil {
 		return nil, err
@@ -58,27 +62,15 @@ func ReadHoldings(ctx context.Context, client *node.Client, wallet common.Addres
 	for _, o := range h.Orders {
 		deposit, _ := o.Deposit(openings[o.ID].Offer, nil, coti.Key{}) // Without a key nothing fails.
 		for _, funds := range deposit {
-			h.lock(funds.Asset, funds.Amount)
+			holding := &h.Assets[slices.IndexFunc(h.Assets, func(each Holding) bool { return each.Asset.Is(funds.Asset) })]
+			if funds.Amount == nil {
+				holding.UnknownDeposits++
+			} else {
+				holding.Locked.Add(holding.Locked, funds.Amount)
+			}
 		}
 	}
 	return h, nil
-}
-
-func (h *Holdings) queueBalances(b *node.Batch, wallet common.Address) {
-	for i, holding := range h.Assets {
-		if !holding.Asset.IsPrivate() {
-			node.PublicBalance(b, holding.Asset, wallet).Into(&h.Assets[i].Balance)
-		}
-	}
-}
-
-func (h *Holdings) lock(asset *manifest.Asset, amount *big.Int) {
-	holding := &h.Assets[slices.IndexFunc(h.Assets, func(each Holding) bool { return each.Asset.Is(asset) })]
-	if amount == nil {
-		holding.UnknownDeposits++
-		return
-	}
-	holding.Locked.Add(holding.Locked, amount)
 }
 
 // ReadPrivateBalance queues the wallet's balance of a private token, decrypted. The result fails

@@ -100,7 +100,8 @@ func (l *Ledger) follow(ctx context.Context, floor uint64) (*History, error) {
 }
 
 func (l *Ledger) load(ctx context.Context, floor uint64) (*History, error) {
-	orders, head, err := involving(l.wallet).Orders(ctx, l.client, nil)
+	involving := slices.Concat(order.Of(l.wallet, order.Maker), order.Of(l.wallet, order.Taker), order.Of(l.wallet, order.Filler))
+	orders, head, err := involving.Orders(ctx, l.client, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -122,10 +123,6 @@ func (l *Ledger) load(ctx context.Context, floor uint64) (*History, error) {
 	made := slices.DeleteFunc(orders, func(o *order.Order) bool { return o.Maker != l.wallet })
 	filters := append(walletFilters(l.wallet, h.from, head.Number), order.FillEvents.Filters(made, h.from, head.Number)...)
 	return h, h.extend(ctx, l.client, filters)
-}
-
-func involving(wallet common.Address) order.Index {
-	return slices.Concat(order.Of(wallet, order.Maker), order.Of(wallet, order.Taker), order.Of(wallet, order.Filler))
 }
 
 // walletFilters select what the wallet did, and the orders and messages that were sent to it.

@@ -58,30 +58,26 @@ func (q *Quantities) add(asset *manifest.Asset, whole *big.Rat) {
 func Profit(fills []Fill, since time.Time) Performance {
 	p, unsold := Performance{Realised: new(big.Rat)}, inventory{}
 	for _, fill := range fills {
-		counted := !fill.Time.Before(since)
+		earlier := fill.Time.Before(since)
 		switch {
-		case fill.Known() && counted:
-			realised, withoutBasis := unsold.trade(fill)
-			p.count(fill, realised, withoutBasis)
-		case fill.Known():
+		case earlier && fill.Known():
 			unsold.trade(fill)
-		case counted:
+		case earlier:
+			p.LeftOutBefore++
+		case fill.Known():
+			realised, withoutBasis := unsold.trade(fill)
+			p.Fills++
+			p.Realised = new(big.Rat).Add(p.Realised, realised)
+			p.Steps = append(p.Steps, Step{fill.Time, p.Realised})
+			p.Net.add(fill.Paid.Asset, new(big.Rat).Neg(whole(fill.Paid)))
+			p.Net.add(fill.Received.Asset, whole(fill.Received))
+			p.WithoutBasis.add(fill.Paid.Asset, withoutBasis)
+		default:
 			p.Fills++
 			p.LeftOut++
-		default:
-			p.LeftOutBefore++
 		}
 	}
 	return p
-}
-
-func (p *Performance) count(fill Fill, realised, withoutBasis *big.Rat) {
-	p.Fills++
-	p.Realised = new(big.Rat).Add(p.Realised, realised)
-	p.Steps = append(p.Steps, Step{fill.Time, p.Realised})
-	p.Net.add(fill.Paid.Asset, new(big.Rat).Neg(whole(fill.Paid)))
-	p.Net.add(fill.Received.Asset, whole(fill.Received))
-	p.WithoutBasis.add(fill.Paid.Asset, withoutBasis)
 }
 
 func whole(leg action.Leg) *big.Rat { return leg.Asset.Whole(leg.Amount) }

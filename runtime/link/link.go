@@ -20,6 +20,8 @@ import (
 // maxDecimalBits is what a JavaScript number holds exactly.
 const maxDecimalBits = 53
 
+var escrowQueries = map[manifest.Key]string{manifest.PrivateEscrow: "?escrow=private", manifest.DirectEscrow: "?escrow=direct"}
+
 // Order returns the link to an order, or "" if no link can hold its id.
 func Order(m *manifest.Manifest, id order.ID) string { return format(m, id, secret.Secret{}) }
 
@@ -44,15 +46,7 @@ func format(m *manifest.Manifest, id order.ID, s secret.Secret) string {
 	if bits == 0 || bits > 8*maxIDSize {
 		return ""
 	}
-	text := m.LinkOrigin + "/otc/order/link/" + encodeCode(local, s)
-	switch id.Escrow {
-	case manifest.PrivateEscrow:
-		return text + "?escrow=private"
-	case manifest.DirectEscrow:
-		return text + "?escrow=direct"
-	default:
-		return text
-	}
+	return m.LinkOrigin + "/otc/order/link/" + encodeCode(local, s) + escrowQueries[id.Escrow]
 }
 
 // A code is base64url of a marker, a header, the local id and perhaps a secret.

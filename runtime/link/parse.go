@@ -25,6 +25,10 @@ const (
 var (
 	codePaths    = []string{"/otc/order/link/", "/otc/order/l/", "/trades/l/", "/otcdesk/terminal/l/"}
 	decimalPaths = []string{"/otc/order/", "/trades/", "/otcdesk/terminal/"}
+	escrowNames  = map[string]manifest.Key{
+		"v2": manifest.StandardEscrow, "private": manifest.PrivateEscrow,
+		"direct": manifest.DirectEscrow, "recurring": manifest.RecurringEscrow,
+	}
 )
 
 // Link is what a link says.
@@ -182,23 +186,14 @@ func decimal(text string) uint64 {
 
 // escrow returns "" if the link names none.
 func (p *parser) escrow() (manifest.Key, error) {
-	switch name := strings.ToLower(cmp.Or(p.query.Get("escrow"), p.query.Get("contract"))); name {
-	case "":
-		return "", nil
-	case "v2":
-		return manifest.StandardEscrow, nil
-	case "private":
-		return manifest.PrivateEscrow, nil
-	case "direct":
-		return manifest.DirectEscrow, nil
-	case "recurring":
-		return manifest.RecurringEscrow, nil
-	default:
-		if key, ok := order.EscrowAt(common.HexToAddress(name)); ok && common.IsHexAddress(name) {
-			return key, nil
-		}
-		return "", fault.Invalid(p.field, "%s does not name one of the four ChainWhisper escrows", p.field)
+	name := strings.ToLower(cmp.Or(p.query.Get("escrow"), p.query.Get("contract")))
+	if key, ok := escrowNames[name]; ok || name == "" {
+		return key, nil
 	}
+	if key, ok := order.EscrowAt(common.HexToAddress(name)); ok && common.IsHexAddress(name) {
+		return key, nil
+	}
+	return "", fault.Invalid(p.field, "%s does not name one of the four ChainWhisper escrows", p.field)
 }
 
 // attachedSecret reads ?secret=0x…, #secret=0x… or #0x….

@@ -3,9 +3,8 @@ package manifest
 // The deployment on COTI Mainnet, as captured on 2026-07-27.
 
 const (
-	oracleAddress          = "0x830c5112E677459648C1aa7Bc5Dd65A36d71Aa4D"
-	recurringCreationBlock = 7117488
-	capturedAt             = "2026-07-27T00:00:00.000Z"
+	oracleAddress = "0x830c5112E677459648C1aa7Bc5Dd65A36d71Aa4D"
+	capturedAt    = "2026-07-27T00:00:00.000Z"
 )
 
 var deployedContracts = []struct {

@@ -81,11 +81,9 @@ type Manifest struct {
 	Explorer   string
 	LinkOrigin string
 	CapturedAt string
-	// RecurringCreationBlock is the block that deployed the recurring escrow.
-	RecurringCreationBlock uint64
-	Oracle                 common.Address
-	Contracts              []Contract
-	Bridges                []Bridge
+	Oracle     common.Address
+	Contracts  []Contract
+	Bridges    []Bridge
 }
 
 // Mainnet returns COTI Mainnet.
@@ -98,7 +96,6 @@ var Mainnet = sync.OnceValue(func() *Manifest {
 	m.Explorer = "https://mainnet.cotiscan.io"
 	m.LinkOrigin = "https://chainwhisper.chat"
 	m.CapturedAt = capturedAt
-	m.RecurringCreationBlock = recurringCreationBlock
 	return m
 })
 

@@ -77,8 +77,6 @@ func pattern(expression string) func(string) bool {
 
 func (k Kind) valid() bool { return slices.Contains(Kinds, k) }
 
-func validMessageID(id string) bool { return messageIDPattern(id) && !hashPattern(id) }
-
 // compact encodes without HTML escapes, since every byte costs gas. Its callers
 // pass only strings, decoded JSON and structs of those, which always encode.
 func compact(value any) json.RawMessage {

@@ -69,7 +69,7 @@ func TestOutgoingVectors(t *testing.T) {
 		read := Read(v.Plaintext)
 		draft := Draft{fields.Kind, fields.MessageID, read.Order, fields.OperationHash, fields.Body, read.Secret}
 		out := check.Must(draft.Write(fields.CreatedAt.In(time.FixedZone("", 3600)), known()))
-		if out.Reveal() != v.Plaintext || out.Size != v.Bytes || len(check.Must(coti.Chunks(out.Reveal()))) != v.Chunks {
+		if out.Reveal() != v.Plaintext || len(out.Reveal()) != v.Bytes || len(check.Must(coti.Chunks(out.Reveal()))) != v.Chunks {
 			t.Errorf("wrote %s", out.Reveal())
 		}
 		for _, written := range []Outgoing{out, check.Must(draft.Write(time.Now(), nil))} {

@@ -47,11 +47,8 @@ func (r Received) IsEnvelope() bool { return r.wire != nil }
 type members map[string]json.RawMessage
 
 // readMembers returns nil for anything but an object.
-func readMembers(data []byte) members {
-	var m members
-	if json.Unmarshal(data, &m) != nil {
-		return nil
-	}
+func readMembers(data []byte) (m members) {
+	_ = json.Unmarshal(data, &m)
 	return m
 }
 
@@ -71,7 +68,8 @@ func readEnvelope(text string) (Received, bool) {
 		CreatedAt:     m.text("createdAt"),
 		OperationHash: strings.ToLower(m.text("operationHash")),
 	}
-	if wire.Protocol != Protocol || !wire.Kind.valid() || !validMessageID(wire.MessageID) || !isDate(wire.CreatedAt) {
+	validID := messageIDPattern(wire.MessageID) && !hashPattern(wire.MessageID)
+	if wire.Protocol != Protocol || !wire.Kind.valid() || !validID || !isDate(wire.CreatedAt) {
 		return Received{}, false
 	}
 	if m["operationHash"] != nil && !hashPattern(wire.OperationHash) {

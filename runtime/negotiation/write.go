@@ -43,9 +43,6 @@ type Draft struct {
 type Outgoing struct {
 	// Preview is the whole message with the access secret left out.
 	Preview string
-	// Size is the text's length in bytes, and Gas the most that sending should use.
-	Size int
-	Gas  uint64
 
 	text        *string // a pointer, so that fmt never prints it
 	contentHash common.Hash
@@ -67,12 +64,11 @@ func (d Draft) Write(now time.Time, known []secret.Secret) (Outgoing, error) {
 	wire.CreatedAt = timefmt.Format(now)
 
 	text := string(compact(wire))
-	chunks, err := coti.Chunks(text)
-	if err != nil {
+	if _, err := coti.Chunks(text); err != nil {
 		return Outgoing{}, fault.Invalid("body", "%v", err).Then("Shorten the body, or send it as several messages.")
 	}
 	wire.AccessSecret, wire.HasAccessSecret = "", !d.Secret.IsZero()
-	return Outgoing{string(compact(wire)), len(text), coti.MessageGas(chunks), &text, contentHash}, nil
+	return Outgoing{string(compact(wire)), &text, contentHash}, nil
 }
 
 // Reveal returns the text to encrypt, access secret included.

@@ -109,19 +109,15 @@ func (r Result[T]) Into(target *T) {
 // queue adds a call whose JSON answer has type T.
 func queue[T any](b *Batch, method string, atBlock bool, args ...any) Result[T] {
 	c := b.add(method, atBlock, args...)
-	return Derive(b, func() (value T, err error) {
-		if c.err != nil {
-			return value, c.err
-		}
-		if err := json.Unmarshal(c.raw, &value); err != nil {
-			return value, Unreadable(err)
-		}
-		return value, nil
+	raw := Derive(b, func() (json.RawMessage, error) { return c.raw, c.err })
+	return Convert(raw, func(raw json.RawMessage) (value T, err error) {
+		err = json.Unmarshal(raw, &value)
+		return value, err
 	})
 }
 
-// convert maps a result's value; an error from to means that the answer was unreadable.
-func convert[A, B any](from Result[A], to func(A) (B, error)) Result[B] {
+// Convert maps a result's value; an error from to means that the answer was unreadable.
+func Convert[A, B any](from Result[A], to func(A) (B, error)) Result[B] {
 	return Derive(from.batch, func() (value B, err error) {
 		answer, err := from.Get()
 		if err != nil {
@@ -152,8 +148,7 @@ func (c *Client) Read(ctx context.Context, fill func(*Batch)) (Head, error) {
 	fill(&b)
 	before, after := queue[hexutil.Uint64](&edges, "eth_blockNumber", false), header(&edges, latest)
 	calls := slices.Concat(edges.calls[:1], b.calls, edges.calls[1:])
-	bracketed := len(calls) <= c.BatchLimit()
-	if !bracketed {
+	if len(calls) > c.BatchLimit() {
 		calls = edges.calls[1:]
 	}
 	if err := c.send(ctx, calls, latest); err != nil {

@@ -32,26 +32,25 @@ func (c *Client) BlockBefore(ctx context.Context, head Head, t time.Time, slack 
 	older, newer := uint64(0), head.Number
 	for newer-older > slack+1 {
 		var blocks []Result[Head]
-		var numbers []uint64
 		err := c.Ask(ctx, func(b *Batch) {
 			step := (newer-older)/probes + 1
 			for number := older + step; number < newer; number += step {
-				blocks, numbers = append(blocks, Block(b, number)), append(numbers, number)
+				blocks = append(blocks, Block(b, number))
 			}
 		})
 		if err != nil {
 			return 0, err
 		}
-		for i, number := range numbers {
-			block, err := blocks[i].Get()
+		for _, result := range blocks {
+			block, err := result.Get()
 			if err != nil {
 				return 0, err
 			}
 			if !block.Time.Before(t) {
-				newer = number
+				newer = block.Number
 				break
 			}
-			older = number
+			older = block.Number
 		}
 	}
 	return older, nil

@@ -46,7 +46,7 @@ func view[T any](b *Batch, from common.Address, c contract.Contract, method stri
 	if err != nil {
 		return Derive(b, func() (none T, _ error) { return none, err })
 	}
-	return convert(Call(b, Message{From: from, To: c.Address, Data: data}), decode)
+	return Convert(Call(b, Message{From: from, To: c.Address, Data: data}), decode)
 }
 
 // Code queues a read of a contract's runtime code.
@@ -123,7 +123,7 @@ func header(b *Batch, block string) Result[Head] {
 		Timestamp hexutil.Uint64 `json:"timestamp"`
 	}
 	const year9999 = 253402300799
-	return convert(queue[wire](b, "eth_getBlockByNumber", false, block, false), func(w wire) (Head, error) {
+	return Convert(queue[wire](b, "eth_getBlockByNumber", false, block, false), func(w wire) (Head, error) {
 		if w.Hash == (common.Hash{}) || w.Timestamp > year9999 || block != latest && block != w.Number.String() {
 			return Head{}, errors.New("no such block")
 		}
@@ -146,7 +146,7 @@ func (r *Receipt) Succeeded() bool { return *r.Status == 1 }
 
 // ReceiptOf queues a read of a transaction's receipt, which is nil until it is mined.
 func ReceiptOf(b *Batch, hash common.Hash) Result[*Receipt] {
-	return convert(queue[*Receipt](b, "eth_getTransactionReceipt", false, hash), func(r *Receipt) (*Receipt, error) {
+	return Convert(queue[*Receipt](b, "eth_getTransactionReceipt", false, hash), func(r *Receipt) (*Receipt, error) {
 		if r != nil && (r.TxHash != hash || r.Status == nil || *r.Status > 1 || r.BlockNumber == 0) {
 			return nil, errors.New("not this transaction's receipt")
 		}
@@ -167,7 +167,7 @@ type Transaction struct {
 
 // TransactionOf queues a read of a transaction, which is nil if the node does not know it.
 func TransactionOf(b *Batch, hash common.Hash) Result[*Transaction] {
-	return convert(queue[*Transaction](b, "eth_getTransactionByHash", false, hash), func(t *Transaction) (*Transaction, error) {
+	return Convert(queue[*Transaction](b, "eth_getTransactionByHash", false, hash), func(t *Transaction) (*Transaction, error) {
 		if t != nil && t.Hash != hash {
 			return nil, errors.New("another transaction")
 		}
@@ -176,13 +176,13 @@ func TransactionOf(b *Batch, hash common.Hash) Result[*Transaction] {
 }
 
 func bytesOf(r Result[hexutil.Bytes]) Result[[]byte] {
-	return convert(r, func(v hexutil.Bytes) ([]byte, error) { return v, nil })
+	return Convert(r, func(v hexutil.Bytes) ([]byte, error) { return v, nil })
 }
 
 func bigOf(r Result[hexutil.Big]) Result[*big.Int] {
-	return convert(r, func(v hexutil.Big) (*big.Int, error) { return v.ToInt(), nil })
+	return Convert(r, func(v hexutil.Big) (*big.Int, error) { return v.ToInt(), nil })
 }
 
 func uintOf(r Result[hexutil.Uint64]) Result[uint64] {
-	return convert(r, func(v hexutil.Uint64) (uint64, error) { return uint64(v), nil })
+	return Convert(r, func(v hexutil.Uint64) (uint64, error) { return uint64(v), nil })
 }

@@ -126,7 +126,7 @@ func (c *Client) request(ctx context.Context, calls []*call, block string) error
 func (c *Client) single(ctx context.Context, one *call, block string) error {
 	var raw json.RawMessage
 	err := c.rpc.CallContext(ctx, &raw, one.method, one.params(block)...)
-	if _, answered := errors.AsType[rpc.Error](err); err != nil && !answered {
+	if err != nil && !Refused(err) {
 		return err
 	}
 	return one.answer(raw, err)

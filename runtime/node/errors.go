@@ -15,14 +15,11 @@ const retryAdvice = "Try again shortly; if it persists, ask the owner to run `ch
 
 func unreachable(cause error) error {
 	message := "the node did not answer properly"
-	if status, ok := errors.AsType[rpc.HTTPError](cause); ok && isThrottling(status.StatusCode) {
+	status, _ := errors.AsType[rpc.HTTPError](cause)
+	if status.StatusCode == http.StatusTooManyRequests || status.StatusCode == http.StatusForbidden {
 		message = "the node is limiting our requests"
 	}
 	return fault.New(fault.Provider, "%s", message).Then(retryAdvice).Because(cause)
-}
-
-func isThrottling(status int) bool {
-	return status == http.StatusTooManyRequests || status == http.StatusForbidden
 }
 
 // Unreadable returns the error for an answer that cannot be what the call returns.

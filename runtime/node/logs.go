@@ -46,7 +46,7 @@ func Logs(b *Batch, f Filter) Result[[]contract.Log] {
 		FromBlock hexutil.Uint64   `json:"fromBlock"`
 		ToBlock   string           `json:"toBlock"`
 	}{f.Addresses, f.Topics, hexutil.Uint64(f.From), to}
-	return convert(queue[[]contract.Log](b, "eth_getLogs", false, query), func(logs []contract.Log) ([]contract.Log, error) {
+	return Convert(queue[[]contract.Log](b, "eth_getLogs", false, query), func(logs []contract.Log) ([]contract.Log, error) {
 		return slices.DeleteFunc(logs, func(log contract.Log) bool { return !f.matches(log) }), nil
 	})
 }

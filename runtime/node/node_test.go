@@ -287,7 +287,7 @@ func TestListsAreReadToTheEnd(t *testing.T) {
 		"uneven":      {300, 30, func(offset int) int { return 10 + offset%7 }},
 	} {
 		f, list := &fake{head: 7}, numbers(c.total, c.size)
-		_, err := f.dial(t).ReadLists(t.Context(), nil, list)
+		_, err := node.ReadLists(t.Context(), f.dial(t), nil, list)
 		if err != nil || len(list.Rows) != c.total || len(slices.Compact(list.Rows)) != c.total || !slices.IsSorted(list.Rows) || f.requests > c.requests {
 			t.Errorf("%s: %d rows in %d requests: %v", name, len(list.Rows), f.requests, err)
 		}
@@ -298,7 +298,7 @@ func TestListThatDoesNotAdvanceIsAnError(t *testing.T) {
 	list := node.NewList(func(b *node.Batch, _, _ *big.Int) node.Result[node.Page[int]] {
 		return node.Derive(b, func() (node.Page[int], error) { return node.Page[int]{Rows: []int{1}, NextOffset: big.NewInt(1)}, nil })
 	})
-	if _, err := (&fake{}).dial(t).ReadLists(t.Context(), nil, list); !fault.Is(err, fault.Provider) {
+	if _, err := node.ReadLists(t.Context(), (&fake{}).dial(t), nil, list); !fault.Is(err, fault.Provider) {
 		t.Errorf("got %v", err)
 	}
 }

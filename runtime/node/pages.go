@@ -20,7 +20,7 @@ type Page[T any] struct {
 	NextOffset *big.Int
 }
 
-// List gathers the rows of a paged view. They are complete once Client.ReadLists has succeeded.
+// List gathers the rows of a paged view. They are complete once ReadLists has succeeded.
 type List[T any] struct {
 	Rows []T
 
@@ -34,14 +34,6 @@ type List[T any] struct {
 func NewList[T any](page func(b *Batch, offset, limit *big.Int) Result[Page[T]]) *List[T] {
 	return &List[T]{page: page}
 }
-
-// Pager is a List of any kind of row.
-type Pager interface {
-	queue(b *Batch, most int)
-	finished() bool
-}
-
-func (l *List[T]) finished() bool { return l.done }
 
 // queue asks for the next page and for those that should follow it, going by the size of
 // the last. A guess is used only if the page before it names its offset.
@@ -91,24 +83,24 @@ func (l *List[T]) take(page Page[T]) error {
 
 // ReadLists reads the lists to their ends at the newest block, which it returns. Whatever
 // also queues, if it is not nil, rides in the first request.
-func (c *Client) ReadLists(ctx context.Context, also func(*Batch), lists ...Pager) (Head, error) {
+func ReadLists[T any](ctx context.Context, c *Client, also func(*Batch), lists ...*List[T]) (Head, error) {
 	head, err := c.Read(ctx, func(b *Batch) {
 		if also != nil {
 			also(b)
 		}
-		c.queuePages(b, lists)
+		queuePages(b, c, lists)
 	})
 	if err != nil {
 		return head, err
 	}
-	return head, c.ReadListsAt(ctx, head, lists...)
+	return head, ReadListsAt(ctx, c, head, lists...)
 }
 
 // ReadListsAt reads the lists to their ends at a block that an earlier Read returned.
-func (c *Client) ReadListsAt(ctx context.Context, head Head, lists ...Pager) error {
+func ReadListsAt[T any](ctx context.Context, c *Client, head Head, lists ...*List[T]) error {
 	for _, list := range lists {
-		for !list.finished() {
-			if err := c.ReadAt(ctx, head, func(b *Batch) { c.queuePages(b, lists) }); err != nil {
+		for !list.done {
+			if err := c.ReadAt(ctx, head, func(b *Batch) { queuePages(b, c, lists) }); err != nil {
 				return err
 			}
 		}
@@ -116,7 +108,7 @@ func (c *Client) ReadListsAt(ctx context.Context, head Head, lists ...Pager) err
 	return nil
 }
 
-func (c *Client) queuePages(b *Batch, lists []Pager) {
+func queuePages[T any](b *Batch, c *Client, lists []*List[T]) {
 	for _, list := range lists {
 		list.queue(b, max(c.BatchLimit(), maxInFlight))
 	}

@@ -49,15 +49,13 @@ func ReadSummary(b *node.Batch, id ID, maker, wallet common.Address) node.Result
 	}
 	if id.Escrow == manifest.RecurringEscrow {
 		view := node.ViewAs[recurringSummary](b, wallet, escrow, "getRecurringAccountSummary", id.Number(), wallet)
-		return node.Derive(b, func() (Summary, error) {
-			s, err := view.Get()
-			return summary(s.Initialized, s.PrivateFillReceiptTotal, s.BaseInventory.UserCiphertext, s.QuoteInventory.UserCiphertext), err
+		return node.Convert(view, func(s recurringSummary) (Summary, error) {
+			return summary(s.Initialized, s.PrivateFillReceiptTotal, s.BaseInventory.UserCiphertext, s.QuoteInventory.UserCiphertext), nil
 		})
 	}
 	view := node.ViewAs[oneOffSummary](b, wallet, escrow, "getPrivateOrderAccountSummary", id.Number(), wallet)
-	return node.Derive(b, func() (Summary, error) {
-		s, err := view.Get()
-		return summary(s.Initialized, s.FillReceiptTotal, s.RemainingOfferAmount.UserCiphertext), err
+	return node.Convert(view, func(s oneOffSummary) (Summary, error) {
+		return summary(s.Initialized, s.FillReceiptTotal, s.RemainingOfferAmount.UserCiphertext), nil
 	})
 }
 

@@ -64,11 +64,7 @@ func list(escrow manifest.Key, method string, leading ...any) *node.List[ID] {
 	return node.NewList(func(b *node.Batch, offset, limit *big.Int) node.Result[node.Page[ID]] {
 		// The lists name their results differently, so these are taken by position.
 		result := node.Values(b, c, method, slices.Concat(leading, []any{offset, limit})...)
-		return node.Derive(b, func() (page node.Page[ID], _ error) {
-			values, err := result.Get()
-			if err != nil {
-				return page, err
-			}
+		return node.Convert(result, func(values []any) (page node.Page[ID], _ error) {
 			for _, local := range values[0].([]*big.Int) {
 				page.Rows = append(page.Rows, NewID(escrow, local))
 			}
@@ -81,20 +77,12 @@ func list(escrow manifest.Key, method string, leading ...any) *node.List[ID] {
 // Read reads every list to its end at the newest block, which it returns. Whatever also
 // queues, if it is not nil, rides in the first request.
 func (x Index) Read(ctx context.Context, client *node.Client, also func(*node.Batch)) (node.Head, error) {
-	return client.ReadLists(ctx, also, x.pagers()...)
+	return node.ReadLists(ctx, client, also, x...)
 }
 
 // ReadAt reads every list to its end at an earlier read's block.
 func (x Index) ReadAt(ctx context.Context, client *node.Client, head node.Head) error {
-	return client.ReadListsAt(ctx, head, x.pagers()...)
-}
-
-func (x Index) pagers() []node.Pager {
-	var lists []node.Pager
-	for _, l := range x {
-		lists = append(lists, l)
-	}
-	return lists
+	return node.ReadListsAt(ctx, client, head, x...)
 }
 
 // IDs returns the orders of an index that has been read, once each and sorted.

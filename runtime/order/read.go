@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"golang.org/x/sync/errgroup"
 	"math/big"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
+	"golang.org/x/sync/errgroup"
 
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/fault"
@@ -119,19 +119,11 @@ func ReadAll(ctx context.Context, client *node.Client, head node.Head, ids []ID)
 
 // Newest orders by falling creation time, then by falling id.
 func Newest(a, b *Order) int {
-	if a.CreatedAt != b.CreatedAt {
-		return cmp.Compare(b.CreatedAt, a.CreatedAt)
-	}
-	return b.ID.Compare(a.ID)
+	return cmp.Or(cmp.Compare(b.CreatedAt, a.CreatedAt), b.ID.Compare(a.ID))
 }
 
-// Listed is Read for an order that the chain has named. Its result is nil for one with an
+// listed judges the read of an order that the chain has named. It gives nil for one with an
 // unverified token, and a node that denies the order is at fault.
-func Listed(b *node.Batch, id ID) node.Result[*Order] {
-	result := Read(b, id)
-	return node.Derive(b, func() (*Order, error) { return listed(result.Get()) })
-}
-
 func listed(o *Order, err error) (*Order, error) {
 	switch {
 	case errors.Is(err, ErrUnverified):
@@ -155,7 +147,8 @@ func readInto(ctx context.Context, client *node.Client, head node.Head, ids []ID
 	}
 	readSingly := func(b *node.Batch, places []int) {
 		for _, i := range places {
-			Listed(b, ids[i]).Into(&orders[i])
+			result := Read(b, ids[i])
+			node.Derive(b, func() (*Order, error) { return listed(result.Get()) }).Into(&orders[i])
 		}
 	}
 	err := client.ReadAt(ctx, head, func(b *node.Batch) {

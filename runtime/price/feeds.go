@@ -165,15 +165,9 @@ func parseNumber(number json.Number) (*big.Rat, error) {
 	if err != nil || value.Sign() == 0 {
 		return nil, errUnusable
 	}
-	if !scaled {
-		return value, nil
-	}
-	power, err := strconv.Atoi(exponent)
-	if err != nil || power < -maxExponent || power > maxExponent {
+	if power, err := strconv.Atoi(exponent); scaled && (err != nil || power < -maxExponent || power > maxExponent) {
 		return nil, errUnusable
 	}
-	if power < 0 {
-		return value.Quo(value, new(big.Rat).SetInt(amount.Unit(-power))), nil
-	}
-	return value.Mul(value, new(big.Rat).SetInt(amount.Unit(power))), nil
+	value.SetString(number.String())
+	return value, nil
 }

@@ -66,16 +66,12 @@ type priceJSON struct {
 
 // Seal returns the encryptedMakerRecoveryNote argument.
 func (n TradeNote) Seal(random io.Reader, key coti.Key) ([]byte, error) {
-	plaintext, err := encode(tradeNoteJSON{formatVersion, tradeKind, Stored{n.Secret}, n.deal()}, readTradeNote)
-	if err != nil {
-		return nil, err
-	}
-	return sealNote(random, key, plaintext)
+	return sealNote(random, key, tradeNoteJSON{formatVersion, tradeKind, Stored{n.Secret}, n.deal()}, readTradeNote)
 }
 
 // Seal returns the recovery note argument of a hidden recurring order.
 func (n RecurringNote) Seal(random io.Reader, key coti.Key) ([]byte, error) {
-	plaintext, err := encode(recurringNoteJSON{
+	return sealNote(random, key, recurringNoteJSON{
 		Version:        formatVersion,
 		Kind:           recurringKind,
 		Maker:          n.Maker,
@@ -87,10 +83,6 @@ func (n RecurringNote) Seal(random io.Reader, key coti.Key) ([]byte, error) {
 		BaseInventory:  n.Base.Amount.String(),
 		QuoteInventory: n.Quote.Amount.String(),
 	}, readRecurringNote)
-	if err != nil {
-		return nil, err
-	}
-	return sealNote(random, key, plaintext)
 }
 
 func noteKey(keyText string) []byte {
@@ -98,7 +90,11 @@ func noteKey(keyText string) []byte {
 	return sum[:]
 }
 
-func sealNote(random io.Reader, key coti.Key, plaintext []byte) ([]byte, error) {
+func sealNote[W, T any](random io.Reader, key coti.Key, wire W, read func([]byte) (T, error)) ([]byte, error) {
+	plaintext, err := encode(wire, read)
+	if err != nil {
+		return nil, err
+	}
 	if key.IsZero() {
 		return nil, coti.ErrNoKey
 	}

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"cmp"
 	"crypto/hkdf"
 	"crypto/sha256"
 	"errors"
@@ -88,10 +89,7 @@ func OpenTerms(s Secret, payload []byte, order Public) (Terms, error) {
 		return Terms{}, err
 	}
 	terms, err := readTerms(plaintext)
-	if err != nil {
-		return Terms{}, err
-	}
-	if err := terms.check(order); err != nil {
+	if err := cmp.Or(err, terms.check(order)); err != nil {
 		return Terms{}, err
 	}
 	return terms, nil

@@ -96,7 +96,7 @@ func (v Value) asset() (*manifest.Asset, error) {
 			return nil, v.Invalid("has the address of %s, and another symbol", asset.Symbol)
 		}
 	}
-	if kind := asset.Describe().Kind; parts.Kind != "" && parts.Kind != kind {
+	if kind := asset.Kind.String(); parts.Kind != "" && parts.Kind != kind {
 		return nil, v.Invalid("names %s, whose kind is %s", asset.Symbol, kind)
 	}
 	return asset, nil

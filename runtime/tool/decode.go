@@ -46,12 +46,27 @@ func (v Value) Into(target any) error {
 	return v.assign(reflect.ValueOf(target).Elem())
 }
 
-func (v Value) assign(target reflect.Value) error {
+func (v Value) assign(target reflect.Value) (err error) {
 	if v.IsNull() {
 		return v.Invalid("must not be null")
 	}
-	if handled, err := v.assignSpecial(target.Addr().Interface()); handled {
+	switch target := target.Addr().Interface().(type) {
+	case Argument:
+		return target.ReadArgument(v)
+	case **manifest.Asset:
+		*target, err = v.asset()
 		return err
+	case *common.Address:
+		text, _ := v.data.(string)
+		*target, err = manifest.ParseAddress(v.Path, text)
+		return err
+	case *json.RawMessage:
+		if v.data, err = v.members(); err == nil {
+			*target, err = json.Marshal(v.plain())
+		}
+		return err
+	case encoding.TextUnmarshaler:
+		return v.assignText(target)
 	}
 	switch target.Kind() {
 	case reflect.Pointer:
@@ -76,28 +91,6 @@ func (v Value) assign(target reflect.Value) error {
 		return v.assignMap(target)
 	}
 	return v.assignInteger(target)
-}
-
-func (v Value) assignSpecial(target any) (handled bool, err error) {
-	switch target := target.(type) {
-	case Argument:
-		return true, target.ReadArgument(v)
-	case **manifest.Asset:
-		*target, err = v.asset()
-		return true, err
-	case *common.Address:
-		text, _ := v.data.(string)
-		*target, err = manifest.ParseAddress(v.Path, text)
-		return true, err
-	case *json.RawMessage:
-		if v.data, err = v.members(); err == nil {
-			*target, err = json.Marshal(v.plain())
-		}
-		return true, err
-	case encoding.TextUnmarshaler:
-		return true, v.assignText(target)
-	}
-	return false, nil
 }
 
 func (v Value) assignText(target encoding.TextUnmarshaler) error {

@@ -2,6 +2,7 @@ package tool
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -104,13 +105,9 @@ func (s Shape) Refuse(ctx context.Context, err error) Result {
 
 func (s Shape) refusal(err error) any {
 	cause := fault.From(err)
-	next := cause.Next
-	switch {
-	case next != "":
-	case cause.Code == fault.InvalidInput:
-		next = "Correct the argument and call again."
-	default:
-		next = "Do not repeat the call unchanged until the cause has been dealt with."
+	next := cmp.Or(cause.Next, "Do not repeat the call unchanged until the cause has been dealt with.")
+	if cause.Code == fault.InvalidInput {
+		next = cmp.Or(cause.Next, "Correct the argument and call again.")
 	}
 	if s == Planner {
 		refusal := &plannerError{Code: cause.Code, Message: cause.Message, Next: next}
@@ -123,23 +120,18 @@ func (s Shape) refusal(err error) any {
 	if denial, ok := errors.AsType[*fault.Denial](err); ok {
 		extra = *denial
 	}
-	return signerBody{Denial: &signerDenial{
-		Code: cause.Code, Message: cause.Message, Field: cause.Field,
-		PolicyID: extra.PolicyID, Limit: extra.Limit,
-		NextAction: nextActionAfter(extra, cause.Code, next),
-	}}
-}
-
-func nextActionAfter(d fault.Denial, code fault.Code, reason string) nextAction {
-	action := nextAction{Reason: reason}
-	switch {
-	case d.Tool != "":
-		action.Tool = &d.Tool
+	action := nextAction{Reason: next}
+	switch code := cause.Code; {
+	case extra.Tool != "":
+		action.Tool = &extra.Tool
 	case code == fault.ConfigurationRequired, code == fault.ControlPanelRequired,
 		code == fault.PrivacySetupRequired, code == fault.PrivateTokenSetupRequired:
 		action.Tool = new(controlPanelTool)
 	}
-	return action
+	return signerBody{Denial: &signerDenial{
+		Code: cause.Code, Message: cause.Message, Field: cause.Field,
+		PolicyID: extra.PolicyID, Limit: extra.Limit, NextAction: action,
+	}}
 }
 
 func render(ctx context.Context, value any) (Result, error) {
@@ -150,7 +142,7 @@ func render(ctx context.Context, value any) (Result, error) {
 	if encoder.Encode(value) != nil {
 		return Result{}, errFailed()
 	}
-	result := Result{Body: bytes.TrimSpace(text.Bytes()), Simulated: isSimulated(ctx)}
+	result := Result{Body: bytes.TrimSpace(text.Bytes()), Simulated: ctx.Value(simulatedKey{}) == true}
 	var fields map[string]any
 	if json.Unmarshal(result.Body, &fields) != nil || leaks(fields) {
 		return Result{}, errFailed()

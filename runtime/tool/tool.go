@@ -141,11 +141,6 @@ func WithSimulated(ctx context.Context, simulated bool) context.Context {
 	return context.WithValue(ctx, simulatedKey{}, simulated)
 }
 
-func isSimulated(ctx context.Context) bool {
-	simulated, _ := ctx.Value(simulatedKey{}).(bool)
-	return simulated
-}
-
 // ClientName returns the name that the MCP client gave itself, or "". It is untrusted text.
 func ClientName(ctx context.Context) string {
 	name, _ := ctx.Value(clientKey{}).(string)

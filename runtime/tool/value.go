@@ -197,10 +197,13 @@ func (v Value) readObject(decoder *json.Decoder) (object, error) {
 	return members, nil
 }
 
+// rawCallNames are those by which an agent might try to dictate a transaction.
+var rawCallNames = []string{"abi", "calldata", "spender", "selector", "rawtransaction"}
+
 // isCredential spares switches such as shareLocalAccessSecret, which cannot hold one.
 func (v Value) isCredential(name string) bool {
 	_, isSwitch := v.boolean()
-	return rawCallName(name) || leak.IsCredentialName(name) && !isSwitch && !v.IsNull()
+	return slices.Contains(rawCallNames, leak.Squash(name)) || leak.IsCredentialName(name) && !isSwitch && !v.IsNull()
 }
 
 func (v Value) boolean() (value, ok bool) {
@@ -231,9 +234,4 @@ func (v Value) plain() any {
 		return fields
 	}
 	return v.data
-}
-
-// rawCallName reports the names by which an agent might try to dictate a transaction.
-func rawCallName(name string) bool {
-	return slices.Contains([]string{"abi", "calldata", "spender", "selector", "rawtransaction"}, leak.Squash(name))
 }

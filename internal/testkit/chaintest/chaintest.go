@@ -15,6 +15,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/ethereum/go-ethereum/params"
 
+	"chainwhisper/internal/testkit/check"
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/coti"
@@ -35,16 +36,11 @@ type Sandbox struct {
 
 // New starts a chain with no orders.
 func New(t testing.TB) *Sandbox {
-	s := &Sandbox{t: t}
-	var err error
-	s.Chain, err = chain.New()
-	s.Check(err)
+	s := &Sandbox{Chain: check.Must(chain.New()), t: t}
 	server := httptest.NewServer(s.Chain)
 	t.Cleanup(server.Close)
 	t.Cleanup(s.Close)
-	s.URL = server.URL
-	s.Client, err = node.Dial(s.URL)
-	s.Check(err)
+	s.URL, s.Client = server.URL, check.Must(node.Dial(server.URL))
 	return s
 }
 
@@ -134,8 +130,7 @@ func (s *Sandbox) Trader(name string) Trader {
 	address := crypto.PubkeyToAddress(key.PublicKey)
 	s.Check(s.Fund(address))
 	raw := s.UserKey(address)
-	privacyKey, err := coti.NewKey(raw[:])
-	s.Check(err)
+	privacyKey := check.Must(coti.NewKey(raw[:]))
 	return Trader{Account: coti.Account{Address: address, Key: privacyKey, Sign: coti.SignWith(key)}, sandbox: s, key: key}
 }
 

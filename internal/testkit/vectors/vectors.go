@@ -6,6 +6,8 @@ import (
 	"embed"
 	"encoding/json"
 	"testing"
+
+	"chainwhisper/internal/testkit/check"
 )
 
 // File names one of the recorded files.
@@ -24,11 +26,7 @@ var files embed.FS
 // Load decodes a whole file.
 func Load[T any](t testing.TB, file File) T {
 	t.Helper()
-	data, err := files.ReadFile(string(file))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return decode[T](t, data)
+	return decode[T](t, check.Must(files.ReadFile(string(file))))
 }
 
 // Group decodes one top-level member of a file. A missing or empty group fails
