@@ -8,7 +8,9 @@ import (
 	"math/big"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/types"
@@ -261,3 +263,12 @@ func (tr Trader) Update(id order.ID, update action.Update, options ...Option) {
 	tr.sandbox.t.Helper()
 	tr.do(action.NewUpdate(tr.Address, tr.sandbox.Order(id), update), options)
 }
+
+// Clock is a computer's clock: the real time plus an offset that a test moves. The chain has its own.
+type Clock struct{ offset atomic.Int64 }
+
+// Now has no monotonic reading, which would hide the jumps.
+func (c *Clock) Now() time.Time { return time.Now().Add(time.Duration(c.offset.Load())).Round(0) }
+
+// Jump moves the clock forward, or back.
+func (c *Clock) Jump(by time.Duration) { c.offset.Add(int64(by)) }

@@ -5,7 +5,11 @@ package vectors
 import (
 	"embed"
 	"encoding/json"
+	"math/big"
+	"strings"
 	"testing"
+
+	"github.com/ethereum/go-ethereum/common/math"
 
 	"chainwhisper/internal/testkit/check"
 )
@@ -47,4 +51,14 @@ func decode[T any](t testing.TB, data []byte) T {
 		t.Fatal(err)
 	}
 	return value
+}
+
+// Number is an integer that a file writes as a string, in decimal or 0x hex.
+type Number struct{ *big.Int }
+
+// UnmarshalJSON reads the string, or a bare number.
+func (n *Number) UnmarshalJSON(data []byte) error {
+	var value math.HexOrDecimal256
+	n.Int = (*big.Int)(&value)
+	return value.UnmarshalText([]byte(strings.Trim(string(data), `"`)))
 }
