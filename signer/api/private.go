@@ -35,11 +35,8 @@ type PrivateQuery struct {
 	ReceiptLimit int               `json:"receiptLimit" min:"1" max:"50" default:"20" desc:"Newest fills to list."`
 }
 
-// The kinds of PrivateQuery.
-const (
-	BalancesQuery = "balances"
-	OrderQuery    = "order"
-)
+// BalancesQuery is the Kind of a PrivateQuery that names assets. The other names an order.
+const BalancesQuery = "balances"
 
 // Disclosure is the value of PrivateState. It is the only result that holds decrypted amounts.
 type Disclosure struct {

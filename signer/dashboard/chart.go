@@ -19,11 +19,11 @@ const chartDays = 30
 // Chart returns the value traded and the profit realised on each of the last 30 days, oldest
 // first, and what those figures leave out.
 func (d *Dashboard) Chart(ctx context.Context) (days []owner.Day, caveat string, err error) {
-	fills, err := d.allFills(ctx)
+	fills, err := d.fills.get(ctx, d, fillsAge, d.readFills)
 	if err != nil {
 		return nil, "", err
 	}
-	days, caveat = chart(fills, d.Prices.Snapshot(ctx), d.Now())
+	days, caveat = chart(fills.value, d.Prices.Snapshot(ctx), d.Now())
 	return days, caveat, nil
 }
 

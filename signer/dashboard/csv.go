@@ -33,7 +33,7 @@ var columns = []string{
 // ExportCSV writes the whole history, newest first. It writes nothing unless the chain's
 // fills can be read, since a file without them would look complete.
 func (d *Dashboard) ExportCSV(ctx context.Context, w io.Writer) error {
-	fills, err := d.allFills(ctx)
+	fills, err := d.fills.get(ctx, d, fillsAge, d.readFills)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (d *Dashboard) ExportCSV(ctx context.Context, w io.Writer) error {
 	rows := [][]string{columns}
 	for from := new(newest); from != nil; rows = nil {
 		var lines []line
-		if lines, from, err = d.lines(*from, fills, exportPage); err != nil {
+		if lines, from, err = d.lines(*from, fills.value, exportPage); err != nil {
 			return err
 		}
 		for _, l := range lines {

@@ -19,6 +19,7 @@ import (
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/price"
+	"chainwhisper/signer/owner"
 	"chainwhisper/signer/runner"
 	"chainwhisper/signer/store"
 )
@@ -41,7 +42,7 @@ type Dashboard struct {
 	Live func() []*runner.Operation
 	Now  func() time.Time
 
-	holdings cache[reading]
+	holdings cache[owner.Holdings]
 	fills    cache[[]ledger.Fill]
 }
 
@@ -61,10 +62,7 @@ func (d *Dashboard) writes() writes {
 		}
 	}
 	// A store that cannot be read signs nothing either.
-	_ = d.Store.View(func(tx *store.Tx) (err error) {
-		w.nextNonce, err = runner.NextNonce(tx)
-		return err
-	})
+	w.nextNonce, _ = store.Query(d.Store, runner.NextNonce)
 	return w
 }
 

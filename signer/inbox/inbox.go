@@ -54,16 +54,16 @@ func (in Inbox) List(ctx context.Context, args api.ListMessagesArgs) (*api.Messa
 	if err != nil {
 		return nil, err
 	}
-	messages := newMessages(ids[:min(len(ids), args.Limit)])
+	page := &api.MessagePage{Total: total.Uint64()}
+	var messages []*message
+	for _, id := range ids[:min(len(ids), args.Limit)] {
+		messages, page.IDs = append(messages, &message{id: id}), append(page.IDs, id.String())
+	}
 	if err := in.Node.ReadAt(ctx, head, in.queueRecords(messages)); err != nil {
 		return nil, err
 	}
-	page := &api.MessagePage{Total: total.Uint64()}
 	if page.Messages, err = in.show(ctx, head, messages); err != nil {
 		return nil, err
-	}
-	for _, m := range messages {
-		page.IDs = append(page.IDs, m.id.String())
 	}
 	if next := uint64(args.Offset) + uint64(len(messages)); len(messages) > 0 && next < page.Total {
 		page.NextOffset = next
@@ -77,7 +77,7 @@ func (in Inbox) Read(ctx context.Context, args api.ReadMessageArgs) (*api.Messag
 	if !ok || id.BitLen() > 256 {
 		return nil, errNoMessage
 	}
-	messages := newMessages([]*big.Int{id})
+	messages := []*message{{id: id}}
 	head, err := in.Node.Read(ctx, in.queueRecords(messages))
 	if err != nil {
 		return nil, err
@@ -176,4 +176,94 @@ func orderID(named *negotiation.Order) order.ID {
 		return order.ID{}
 	}
 	return order.NewID(escrow, named.LocalID)
+}
+
+var (
+	errNoMessage = fault.New(fault.NotFound, "the wallet has sent or received no message with this number").
+			At("messageId").Then("Take message.id from chainwhisper_list_order_messages.")
+	errGarbled = fault.New(fault.UnsafeMessage, "the message does not decrypt with the wallet's privacy key")
+)
+
+// record is the contract's view of a message, with its first chunk.
+type record struct {
+	Id               *big.Int // named as in the ABI
+	From, To         common.Address
+	Timestamp, Epoch uint64
+	ChunkCount       uint32
+	Ciphertext       coti.CTString
+}
+
+// message is one message on its way from the chain. Once err is set it goes no further.
+type message struct {
+	id      *big.Int
+	record  record
+	further []node.Result[coti.CTString]
+	chunks  []coti.CTString
+	content negotiation.Received
+	err     error
+}
+
+func (in Inbox) queueRecords(messages []*message) func(*node.Batch) {
+	return func(b *node.Batch) {
+		for _, m := range messages {
+			result := node.ViewAs[record](b, in.wallet(), contract.Of(manifest.Messaging), "getMessage", m.id)
+			b.After(func() error {
+				m.record, m.err = result.Get()
+				m.err = in.checkRecord(m)
+				return nil
+			})
+		}
+	}
+}
+
+func (in Inbox) checkRecord(m *message) error {
+	r := m.record
+	switch _, reverted := node.Reverted(m.err); {
+	case reverted:
+		return errNoMessage
+	case m.err != nil:
+		return m.err
+	case r.Id.Cmp(m.id) != 0 || r.From != in.wallet() && r.To != in.wallet():
+		return errNoMessage
+	case r.ChunkCount == 0 || r.ChunkCount > coti.MaxChunks:
+		return errGarbled
+	}
+	return nil
+}
+
+// decrypt reads the further chunks of all the messages in one batch, and opens each message.
+func (in Inbox) decrypt(ctx context.Context, head node.Head, messages []*message) error {
+	err := in.Node.ReadAt(ctx, head, func(b *node.Batch) {
+		for _, m := range messages {
+			for index := int64(1); m.err == nil && index < int64(m.record.ChunkCount); index++ {
+				m.further = append(m.further, node.ViewAs[coti.CTString](b, in.wallet(), contract.Of(manifest.Messaging), "getMessageChunk", m.id, big.NewInt(index)))
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for _, m := range messages {
+		if m.err == nil {
+			m.err = m.open(in.Keeper.Key())
+		}
+	}
+	return nil
+}
+
+func (m *message) open(key coti.Key) error {
+	m.chunks = []coti.CTString{m.record.Ciphertext}
+	for _, result := range m.further {
+		chunk, err := result.Get()
+		if err != nil {
+			return err
+		}
+		m.chunks = append(m.chunks, chunk)
+	}
+	text, err := key.DecryptMessage(m.chunks)
+	if err != nil {
+		return errGarbled
+	}
+	m.content = negotiation.Read(text)
+	return nil
 }

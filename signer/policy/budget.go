@@ -68,12 +68,9 @@ func (d *decision) checkLimit(l limit) error {
 }
 
 func (d *decision) exceeded(l limit, asked, remaining *big.Int) *fault.Denial {
-	return d.overLimit(l, l.unit().exact(asked), l.unit().exact(remaining))
-}
-
-func (d *decision) overLimit(l limit, asked, remaining string) *fault.Denial {
-	denial := d.policy.deny(l.rule().code, "the limit %s is exceeded: %s asked, %s left", l, asked, remaining)
-	denial.Limit = fault.Limit{Name: string(l.measure), Asked: asked, Left: remaining}
+	hit := fault.Limit{Name: string(l.measure), Asked: l.unit().exact(asked), Left: l.unit().exact(remaining)}
+	denial := d.policy.deny(l.rule().code, "the limit %s is exceeded: %s asked, %s left", l, hit.Asked, hit.Left)
+	denial.Limit = hit
 	return denial
 }
 
@@ -109,13 +106,11 @@ func (d *decision) checkBounded(pair Pair) error {
 
 func (d *decision) checkPrice(t action.Trade) error {
 	pair, rate := pairOf(t), t.Rate().Value()
-	if band, ok := d.terms.band(pair); ok {
-		if rate.Cmp(band.Min) < 0 {
-			return d.outOfBand(pair, rate, band.Min)
-		}
-		if band.Max != nil && rate.Cmp(band.Max) > 0 {
-			return d.outOfBand(pair, rate, band.Max)
-		}
+	switch band, banded := d.terms.band(pair); {
+	case banded && rate.Cmp(band.Min) < 0:
+		return d.outOfBand(pair, rate, band.Min)
+	case band.Max != nil && rate.Cmp(band.Max) > 0:
+		return d.outOfBand(pair, rate, band.Max)
 	}
 	l := worstPrice.limit()
 	bound := d.terms.Limits[l]
@@ -147,17 +142,8 @@ func (d *decision) outOfBand(pair Pair, rate, bound *big.Rat) error {
 	return denial
 }
 
-// checkSecrets tests the secret amounts against the true totals. Every failure looks the
-// same to the agent; the real denial is the fault's cause.
+// checkSecrets tests the secret amounts against the true totals. Its denials are not for the agent.
 func (d *decision) checkSecrets() error {
-	cause := d.secretFailure()
-	if cause == nil {
-		return nil
-	}
-	return d.policy.withheld(cause)
-}
-
-func (d *decision) secretFailure() error {
 	for _, part := range d.Parts {
 		if !isExit(part) && isIncomplete(part.Effects, func(action.Leg) bool { return false }) {
 			return d.policy.deny(ExposureIncomplete, "the signer cannot derive the action's exact spend and price")

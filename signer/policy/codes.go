@@ -87,3 +87,26 @@ func Denied(err error) error {
 func IsDenial(err error) bool {
 	return strings.HasPrefix(string(fault.From(err).Code), fault.DenialPrefix)
 }
+
+const askAgain = "Ask for a new policy with chainwhisper_request_autonomy."
+
+func (p Policy) deny(code fault.Code, format string, args ...any) *fault.Denial {
+	return &fault.Denial{Fault: fault.New(code, format, args...).Then(nextStep(code)), PolicyID: p.ID}
+}
+
+func nextStep(code fault.Code) string {
+	const manual = " plan it again and leave out policyId, for the owner to review it."
+	switch code {
+	case GlobalPaused, PolicyPaused:
+		return "Ask the owner to resume autonomy in the ChainWhisper app."
+	case PolicyRevoked, PolicyExpired, WalletMismatch, ChainMismatch, ManifestMismatch, LimitNotLower:
+		return askAgain
+	case NotStarted, RateLimitExceeded, NoReferencePrice:
+		return "Plan it again later, or" + manual
+	case LikelyRepeat:
+		return "Wait for the first operation with chainwhisper_get_operation."
+	case OpenOrderLimitExceeded:
+		return "Cancel an order first."
+	}
+	return "Keep within what chainwhisper_autonomy_status shows, or" + manual
+}

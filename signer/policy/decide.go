@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"math/big"
 	"slices"
 
@@ -33,14 +34,8 @@ type Request struct {
 // Decide is a dry run: it changes nothing. It judges no amount that is hidden from the
 // agent or that the owner has yet to type, and the verdict says so.
 func Decide(tx *store.Tx, r Request) (proposal.Verdict, error) {
-	if err := r.validate(); err != nil {
-		return proposal.Verdict{}, err
-	}
-	if known, err := r.alreadyReserved(tx, true); known || err != nil {
-		return proposal.Verdict{}, err
-	}
 	d, err := decide(tx, r, true)
-	if err != nil {
+	if d == nil {
 		return proposal.Verdict{}, err
 	}
 	return proposal.Verdict{Undecided: d.hides, Exit: d.exits}, nil
@@ -68,8 +63,15 @@ type decision struct {
 }
 
 // decide runs every test that depends on public facts before any that depends on a secret,
-// so that a secret can change the answer in only one way.
+// so that a secret can change the answer in only one way. It returns no decision with an error,
+// nor for a request that already holds its reservation.
 func decide(tx *store.Tx, r Request, dry bool) (*decision, error) {
+	if err := r.validate(); err != nil {
+		return nil, err
+	}
+	if known, err := r.alreadyReserved(tx, dry); known || err != nil {
+		return nil, err
+	}
 	p, err := Usable(tx, r.Use)
 	if err != nil {
 		return nil, err
@@ -80,10 +82,7 @@ func decide(tx *store.Tx, r Request, dry bool) (*decision, error) {
 		return nil, err
 	}
 	own, err := Orders(tx, p.ID)
-	if err != nil {
-		return nil, err
-	}
-	if err := d.spendForeignStock(tx); err != nil {
+	if err := cmp.Or(err, d.spendForeignStock(tx)); err != nil {
 		return nil, err
 	}
 	if err := d.checkScope(); err != nil {
@@ -97,7 +96,10 @@ func decide(tx *store.Tx, r Request, dry bool) (*decision, error) {
 		return nil, p.withheld(nil)
 	}
 	if d.hides && !dry {
-		return d, d.checkSecrets()
+		// Every failure looks the same to the agent.
+		if cause := d.checkSecrets(); cause != nil {
+			return nil, p.withheld(cause)
+		}
 	}
 	return d, nil
 }

@@ -204,12 +204,9 @@ func (r *resolution) readBand(field string, named proposal.Band) error {
 	if _, repeated := r.band(pair); repeated || !r.Scope.hasPair(pair) {
 		return invalid(field, "must be for one of allowedPairs, named once")
 	}
-	lowest, err := parseRatio(field+".minimumBuyPerSell", named.MinNumerator, named.MinDenominator)
-	if err != nil {
-		return err
-	}
-	highest, err := parseRatio(field+".maximumBuyPerSell", named.MaxNumerator, named.MaxDenominator)
-	if err != nil {
+	lowest, lowestErr := parseRatio(field+".minimumBuyPerSell", named.MinNumerator, named.MinDenominator)
+	highest, highestErr := parseRatio(field+".maximumBuyPerSell", named.MaxNumerator, named.MaxDenominator)
+	if err := cmp.Or(lowestErr, highestErr); err != nil {
 		return err
 	}
 	if lowest.Cmp(highest) > 0 || highest.Sign() == 0 {
@@ -220,12 +217,9 @@ func (r *resolution) readBand(field string, named proposal.Band) error {
 }
 
 func parseRatio(stem, numeratorText, denominatorText string) (*big.Rat, error) {
-	numerator, err := parseAtomic(stem+"Numerator", numeratorText)
-	if err != nil {
-		return nil, err
-	}
-	denominator, err := parseAtomic(stem+"Denominator", denominatorText)
-	if err != nil {
+	numerator, numeratorErr := parseAtomic(stem+"Numerator", numeratorText)
+	denominator, denominatorErr := parseAtomic(stem+"Denominator", denominatorText)
+	if err := cmp.Or(numeratorErr, denominatorErr); err != nil {
 		return nil, err
 	}
 	if denominator.Sign() == 0 {

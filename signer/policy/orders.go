@@ -47,13 +47,11 @@ func Orders(tx *store.Tx, policyID string) ([]Order, error) {
 // Forget drops orders that the chain shows to be closed.
 func Forget(tx *store.Tx, policyID string, closed ...order.ID) error {
 	own, err := Orders(tx, policyID)
+	for _, id := range closed {
+		err = cmp.Or(err, positions.Delete(tx, positionKey(policyID, id)))
+	}
 	if err != nil {
 		return err
-	}
-	for _, id := range closed {
-		if err := positions.Delete(tx, positionKey(policyID, id)); err != nil {
-			return err
-		}
 	}
 	return policyOrders.Put(tx, policyID, slices.DeleteFunc(own, func(o Order) bool { return slices.Contains(closed, o.ID) }))
 }
@@ -68,7 +66,11 @@ func (k keptOrder) restore(tx *store.Tx, policyID string) error {
 	if k.Position == nil {
 		return Forget(tx, policyID, k.ID)
 	}
-	return remember(tx, policyID, k.Order, *k.Position)
+	own, err := Orders(tx, policyID)
+	if err == nil && !slices.Contains(own, k.Order) {
+		err = policyOrders.Put(tx, policyID, append(own, k.Order))
+	}
+	return cmp.Or(err, positions.Put(tx, positionKey(policyID, k.ID), *k.Position))
 }
 
 // recordOrders notes what the parts that ran did to the policy's orders, and returns those orders as they were.
@@ -98,19 +100,6 @@ func recordOrders(tx *store.Tx, r reservation, outcomes []*action.Outcome) (befo
 		}
 	}
 	return before, err
-}
-
-func remember(tx *store.Tx, policyID string, o Order, p position) error {
-	own, err := Orders(tx, policyID)
-	if err != nil {
-		return err
-	}
-	if !slices.Contains(own, o) {
-		if err := policyOrders.Put(tx, policyID, append(own, o)); err != nil {
-			return err
-		}
-	}
-	return positions.Put(tx, positionKey(policyID, o.ID), p)
 }
 
 // quoting holds the policies that may have a recurring order on the market. The value

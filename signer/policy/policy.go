@@ -16,7 +16,9 @@ import (
 
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/price"
 	"chainwhisper/runtime/timefmt"
+	"chainwhisper/signer/owner"
 	"chainwhisper/signer/policy/proposal"
 	"chainwhisper/signer/store"
 )
@@ -85,18 +87,16 @@ func Activate(tx *store.Tx, d Draft, now time.Time, paused bool) (Policy, error)
 	return p, err
 }
 
-func errNoPolicy() error {
-	return fault.New(NotFound, "this agent has no such policy").At("policyId").Then("Take the id from chainwhisper_autonomy_status.")
-}
+var errNoPolicy error = fault.New(NotFound, "this agent has no such policy").At("policyId").Then("Take the id from chainwhisper_autonomy_status.")
 
 // Get returns any agent's policy as it stands now.
 func Get(tx *store.Tx, id string, now time.Time) (Policy, error) {
 	if uuid.Validate(id) != nil {
-		return Policy{}, errNoPolicy()
+		return Policy{}, errNoPolicy
 	}
 	p, found, err := policies.Get(tx, id)
 	if !found {
-		return Policy{}, cmp.Or(err, errNoPolicy())
+		return Policy{}, cmp.Or(err, errNoPolicy)
 	}
 	return p.at(now), nil
 }
@@ -105,7 +105,7 @@ func Get(tx *store.Tx, id string, now time.Time) (Policy, error) {
 func getOwn(tx *store.Tx, agent, id string, now time.Time) (Policy, error) {
 	p, err := Get(tx, id, now)
 	if err == nil && p.Terms.Agent != agent {
-		return Policy{}, errNoPolicy()
+		return Policy{}, errNoPolicy
 	}
 	return p, err
 }
@@ -153,10 +153,11 @@ func PauseAll(tx *store.Tx, now time.Time) error {
 // Revoke ends a policy for good. One that has already ended stays as it is.
 func Revoke(tx *store.Tx, id string, now time.Time) (Policy, error) {
 	p, err := Get(tx, id, now)
-	if err == nil && p.State != Revoked {
-		if p.State == Expired {
-			return p, p.save(tx)
-		}
+	switch {
+	case err != nil, p.State == Revoked:
+	case p.State == Expired:
+		err = p.save(tx)
+	default:
 		err = p.become(tx, Revoked, now)
 	}
 	return p, err
@@ -185,10 +186,7 @@ func Expire(tx *store.Tx, now time.Time) ([]Policy, error) {
 // depends on the terms alone, never on what has been used, so it reveals nothing.
 func Tighten(tx *store.Tx, agent string, args proposal.Tightening, now time.Time) (Policy, error) {
 	p, err := getOwn(tx, agent, args.PolicyID, now)
-	if err == nil {
-		err = p.checkNotEnded()
-	}
-	if err != nil {
+	if err := cmp.Or(err, p.checkNotEnded()); err != nil {
 		return Policy{}, err
 	}
 	l, err := p.Terms.limitNamed(args)
@@ -277,25 +275,62 @@ func (p Policy) checkNotEnded() error {
 	return nil
 }
 
-const askAgain = "Ask for a new policy with chainwhisper_request_autonomy."
-
-func (p Policy) deny(code fault.Code, format string, args ...any) *fault.Denial {
-	return &fault.Denial{Fault: fault.New(code, format, args...).Then(nextStep(code)), PolicyID: p.ID}
+// Resumption is every policy that has not ended, as the owner is shown them.
+type Resumption struct {
+	Policies []Policy
+	// Content is the review.
+	Content owner.Content
 }
 
-func nextStep(code fault.Code) string {
-	const manual = " plan it again and leave out policyId, for the owner to review it."
-	switch code {
-	case GlobalPaused, PolicyPaused:
-		return "Ask the owner to resume autonomy in the ChainWhisper app."
-	case PolicyRevoked, PolicyExpired, WalletMismatch, ChainMismatch, ManifestMismatch, LimitNotLower:
-		return askAgain
-	case NotStarted, RateLimitExceeded, NoReferencePrice:
-		return "Plan it again later, or" + manual
-	case LikelyRepeat:
-		return "Wait for the first operation with chainwhisper_get_operation."
-	case OpenOrderLimitExceeded:
-		return "Cancel an order first."
+// PrepareResume words the question whether to resume. now is in the owner's time zone, and prices may be nil.
+func PrepareResume(tx *store.Tx, now time.Time, prices *price.Snapshot) (Resumption, error) {
+	current, err := Current(tx, now)
+	if err != nil {
+		return Resumption{}, err
 	}
-	return "Keep within what chainwhisper_autonomy_status shows, or" + manual
+	content := owner.Content{Title: "Resume autonomy", Button: "Resume", Guarded: true, Notes: []string{
+		"Agents will sign again without asking you, within what is left of these policies.",
+	}}
+	if len(current) == 0 {
+		content.Notes = []string{"There is no policy now. Those that you approve later will start active."}
+	}
+	for _, p := range current {
+		u, err := loadUsage(tx, p.ID, now)
+		if err != nil {
+			return Resumption{}, err
+		}
+		t, m := p.Terms, market{prices, now}
+		rows := slices.Concat(t.scopeRows(), t.priceRows(m), t.limitRows())
+		for _, budget := range p.budgets(u) {
+			rows = append(rows, owner.Row{Label: "Used: " + budget.Label, Value: budget.Text})
+		}
+		rows = append(rows, owner.Row{Label: "Privacy", Value: t.consentNote()})
+		if t.Full {
+			content.Findings = append(content.Findings, t.findings(m)...)
+		}
+		content.Sections = append(content.Sections, owner.Section{Heading: t.Summary(), Main: t.headline(m), Rows: rows})
+		content.Technical = append(content.Technical, owner.Row{Label: "Policy " + p.ID, Value: p.Terms.Digest().Hex()})
+	}
+	return Resumption{current, content}, nil
+}
+
+// Resume makes active exactly the policies that the owner was shown. If one has been
+// added, changed, ended or resumed since, it resumes none.
+func Resume(tx *store.Tx, shown Resumption, now time.Time) error {
+	current, err := Current(tx, now)
+	if err != nil {
+		return err
+	}
+	same := func(a, b Policy) bool {
+		return a.ID == b.ID && a.Revision == b.Revision && a.Terms.Digest() == b.Terms.Digest()
+	}
+	if !slices.EqualFunc(current, shown.Policies, same) {
+		return fault.New(PoliciesChanged, "the policies changed while you were reading them, so none was resumed").Then("Choose Resume again.")
+	}
+	for _, p := range current {
+		if err := p.become(tx, Active, now); err != nil {
+			return err
+		}
+	}
+	return nil
 }

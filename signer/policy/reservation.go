@@ -82,14 +82,8 @@ func (r Request) alreadyReserved(tx *store.Tx, dry bool) (bool, error) {
 // Reserve tests a request and charges the policy, before the first signature. It writes
 // nothing on a denial, and repeating it unchanged is free.
 func Reserve(tx *store.Tx, r Request) error {
-	if err := r.validate(); err != nil {
-		return err
-	}
-	if known, err := r.alreadyReserved(tx, false); known || err != nil {
-		return err
-	}
 	d, err := decide(tx, r, false)
-	if err != nil {
+	if d == nil {
 		return err
 	}
 	kept := reservation{
@@ -108,10 +102,7 @@ func Reserve(tx *store.Tx, r Request) error {
 	if !d.exits {
 		u.Recent = append(u.Recent, kept.At)
 	}
-	if err := usages.Put(tx, r.PolicyID, u); err != nil {
-		return err
-	}
-	return reservations.Put(tx, r.OperationHash.Hex(), kept)
+	return errors.Join(usages.Put(tx, r.PolicyID, u), reservations.Put(tx, r.OperationHash.Hex(), kept))
 }
 
 // Live is the last check before each signature, and again after it, under the signing lock.

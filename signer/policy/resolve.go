@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"math/big"
 	"slices"
 	"strconv"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/price"
@@ -51,12 +51,9 @@ type resolution struct {
 // Resolve checks a proposal and fills in what it leaves out.
 func Resolve(p proposal.Proposal, c Context) (Draft, error) {
 	// The owner may change the consent, and with it the balances that a preset counts.
-	without, err := resolve(p, c, false)
-	if err != nil {
-		return Draft{}, err
-	}
-	with, err := resolve(p, c, true)
-	if err != nil {
+	without, withoutErr := resolve(p, c, false)
+	with, withErr := resolve(p, c, true)
+	if err := cmp.Or(withoutErr, withErr); err != nil {
 		return Draft{}, err
 	}
 	without.Loosened = without.exceedsPreset()
@@ -114,12 +111,9 @@ func resolveAsset(field, text string) (*manifest.Asset, error) {
 }
 
 func resolvePair(field, sellText, buyText string) (Pair, error) {
-	sell, err := resolveAsset(field, sellText)
-	if err != nil {
-		return Pair{}, err
-	}
-	buy, err := resolveAsset(field, buyText)
-	if err != nil {
+	sell, sellErr := resolveAsset(field, sellText)
+	buy, buyErr := resolveAsset(field, buyText)
+	if err := cmp.Or(sellErr, buyErr); err != nil {
 		return Pair{}, err
 	}
 	if sell.Is(buy) || !sell.Tradable() || !buy.Tradable() {
@@ -297,9 +291,4 @@ func (r *resolution) allowAssets(assets ...*manifest.Asset) {
 			r.Scope.Assets = append(r.Scope.Assets, asset)
 		}
 	}
-}
-
-// lists reports whether the scope names a kind of action with any of these traits.
-func (s Scope) lists(traits action.Trait) bool {
-	return slices.ContainsFunc(s.Actions, func(kind action.Kind) bool { return kind.Has(traits) })
 }

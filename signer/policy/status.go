@@ -43,12 +43,9 @@ func Status(tx *store.Tx, agent string, now time.Time, paused bool) (proposal.St
 // usageWithOrders counts the recorded orders as open, for display.
 func usageWithOrders(tx *store.Tx, policyID string, now time.Time) (usage, error) {
 	own, err := Orders(tx, policyID)
-	if err != nil {
-		return usage{}, err
-	}
-	u, err := loadUsage(tx, policyID, now)
+	u, usageErr := loadUsage(tx, policyID, now)
 	u.Opening += len(own)
-	return u, err
+	return u, cmp.Or(err, usageErr)
 }
 
 func (p Policy) entry(u usage) proposal.Entry {

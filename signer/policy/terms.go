@@ -90,6 +90,11 @@ func (s Scope) hasAsset(asset *manifest.Asset) bool { return slices.ContainsFunc
 func (s Scope) hasPair(pair Pair) bool              { return slices.ContainsFunc(s.Pairs, pair.is) }
 func (s Scope) names(party common.Address) bool     { return slices.Contains(s.Counterparties, party) }
 
+// lists reports whether the scope names a kind of action with any of these traits.
+func (s Scope) lists(traits action.Trait) bool {
+	return slices.ContainsFunc(s.Actions, func(kind action.Kind) bool { return kind.Has(traits) })
+}
+
 // isBuying reports whether a pair is the second direction of a market, which people price
 // the other way up.
 func (s Scope) isBuying(pair Pair) bool {

@@ -1,13 +1,17 @@
 package private
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/link"
+	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
 	"chainwhisper/runtime/order"
 	"chainwhisper/runtime/secret"
@@ -41,7 +45,7 @@ func Forget(tx *store.Tx, id order.ID) error { return secrets.Delete(tx, id.Stri
 func (k *Keeper) Inputs(intents []action.Intent) (*action.Private, error) {
 	inputs := &action.Private{Account: k.Account(), Secrets: map[order.ID]secret.Secret{}}
 	for _, intent := range intents {
-		kept, err := k.kept(intent.OrderID())
+		kept, err := secrets.Read(k.store, intent.OrderID().String())
 		if err != nil {
 			return nil, err
 		}
@@ -54,28 +58,16 @@ func (k *Keeper) Inputs(intents []action.Intent) (*action.Private, error) {
 
 // Secrets returns every access secret in the store, so that text can be searched for them.
 func (k *Keeper) Secrets() (all []secret.Secret, err error) {
-	err = k.store.View(func(tx *store.Tx) error {
-		list, err := secrets.List(tx, store.Range{})
-		for _, kept := range list {
-			all = append(all, kept.Secret.Secret)
-		}
-		return err
-	})
+	list, err := store.Query(k.store, func(tx *store.Tx) ([]Kept, error) { return secrets.List(tx, store.Range{}) })
+	for _, kept := range list {
+		all = append(all, kept.Secret.Secret)
+	}
 	return all, err
-}
-
-// kept returns the zero Kept if the store has no secret for the order.
-func (k *Keeper) kept(id order.ID) (kept Kept, err error) {
-	err = k.store.View(func(tx *store.Tx) error {
-		kept, _, err = secrets.Get(tx, id.String())
-		return err
-	})
-	return kept, err
 }
 
 // open reads an order's sealed terms with whatever the wallet has for it.
 func (k *Keeper) open(o *order.Order, sealed *action.Sealed) (action.OpenedTerms, error) {
-	kept, err := k.kept(o.ID)
+	kept, err := secrets.Read(k.store, o.ID.String())
 	if err != nil {
 		return action.OpenedTerms{}, err
 	}
@@ -85,7 +77,7 @@ func (k *Keeper) open(o *order.Order, sealed *action.Sealed) (action.OpenedTerms
 // own returns the secret of an order that the wallet made. If the store lacks it, as after a
 // restore from the key alone, it comes from the order's envelope or recovery note.
 func (k *Keeper) own(ctx context.Context, client *node.Client, o *order.Order) (Kept, error) {
-	kept, err := k.kept(o.ID)
+	kept, err := secrets.Read(k.store, o.ID.String())
 	if err != nil || kept.Secret.Matches(o.AccessHash) {
 		return kept, err
 	}
@@ -162,16 +154,90 @@ func (k *Keeper) Receive(ctx context.Context, client *node.Client, id order.ID, 
 	case !s.Matches(o.AccessHash):
 		return fault.New(fault.UnsafeMessage, "the secret does not belong to this order")
 	}
-	return k.store.Update(func(tx *store.Tx) error { return keepReceived(tx, id, s) })
+	return k.keepReceived(id, s)
 }
 
-func keepReceived(tx *store.Tx, id order.ID, s secret.Secret) error {
-	kept, found, err := secrets.Get(tx, id.String())
+func (k *Keeper) keepReceived(id order.ID, s secret.Secret) error {
+	return k.store.Update(func(tx *store.Tx) error {
+		kept, found, err := secrets.Get(tx, id.String())
+		if found && kept.Secret.Secret != s {
+			return fault.New(fault.UnsafeMessage, "another secret is already kept for this order")
+		}
+		return cmp.Or(err, Keep(tx, id, Kept{Secret: secret.Stored{Secret: s}}))
+	})
+}
+
+// ShareLink returns the link that an order's taker needs. It holds the secret only on the
+// wallet's own order, and not where the chain already gives the one recipient a copy.
+func (k *Keeper) ShareLink(ctx context.Context, client *node.Client, m *manifest.Manifest, id order.ID) (string, error) {
+	o, _, err := order.Fetch(ctx, client, id)
 	if err != nil {
-		return err
+		return "", err
 	}
-	if found && kept.Secret.Secret != s {
-		return fault.New(fault.UnsafeMessage, "another secret is already kept for this order")
+	recipientHasIt := o.Access() == order.Direct && o.Direct != nil && o.Direct.HasTakerAccessSecret
+	if o.Maker != k.wallet.Address() || o.AccessHash == (common.Hash{}) || recipientHasIt {
+		return link.Order(m, id), nil
 	}
-	return Keep(tx, id, Kept{Secret: secret.Stored{Secret: s}})
+	kept, err := k.own(ctx, client, o)
+	if err != nil {
+		return "", err
+	}
+	return link.Share(m, id, kept.Secret.Secret)
+}
+
+// AcceptLink finds the order that a link means, and keeps the link's secret if it opens that order.
+func (k *Keeper) AcceptLink(ctx context.Context, client *node.Client, l link.Link) (order.ID, error) {
+	orders, err := existing(ctx, client, l.Candidates())
+	if err != nil {
+		return order.ID{}, err
+	}
+	if l.Secret.IsZero() {
+		return k.acceptPlain(orders)
+	}
+	i := slices.IndexFunc(orders, func(o *order.Order) bool { return l.Secret.Matches(o.AccessHash) })
+	if i < 0 {
+		return order.ID{}, fault.Invalid("link", "the link's secret does not open its order; ask the maker for the link again")
+	}
+	return orders[i].ID, k.keepReceived(orders[i].ID, l.Secret)
+}
+
+// acceptPlain picks as the web app does: the first public order, or else the first.
+func (k *Keeper) acceptPlain(orders []*order.Order) (order.ID, error) {
+	o := orders[max(0, slices.IndexFunc(orders, func(o *order.Order) bool { return o.Public }))]
+	kept, err := secrets.Read(k.store, o.ID.String())
+	if err != nil {
+		return order.ID{}, err
+	}
+	if o.Access() == order.Unlisted && o.Maker != k.wallet.Address() && kept.Secret.IsZero() {
+		return order.ID{}, fault.Invalid("link", "this order is unlisted, and the link lacks its secret; ask the maker for the share link")
+	}
+	return o.ID, nil
+}
+
+// existing returns the orders that exist, at least one. A failed read is never taken for a missing order.
+func existing(ctx context.Context, client *node.Client, ids []order.ID) (orders []*order.Order, err error) {
+	results := make([]node.Result[*order.Order], len(ids))
+	_, err = client.Read(ctx, func(b *node.Batch) {
+		for i, id := range ids {
+			results[i] = order.Read(b, id)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	var missing error
+	for _, result := range slices.Backward(results) {
+		switch o, err := result.Get(); {
+		case err == nil:
+			orders = slices.Insert(orders, 0, o)
+		case fault.Is(err, fault.NotFound):
+			missing = err
+		default:
+			return nil, err
+		}
+	}
+	if len(orders) == 0 {
+		return nil, missing
+	}
+	return orders, nil
 }

@@ -15,10 +15,7 @@ import (
 	"chainwhisper/signer/wallet"
 )
 
-const (
-	privacy    = store.Table[privacyRecord]("privacy")
-	privacyKey = "current"
-)
+const privacy = store.Table[privacyRecord]("privacy")
 
 type privacyRecord struct {
 	// Onboarding is stored before it is broadcast, so that a crash cannot strand the receipt.
@@ -36,11 +33,9 @@ type Keeper struct {
 // Open loads the wallet's COTI key, if it has one.
 func Open(s *store.Store, key *wallet.Key) (*Keeper, error) {
 	k := &Keeper{store: s, wallet: key}
-	return k, s.View(func(tx *store.Tx) error {
-		record, _, err := privacy.Get(tx, privacyKey)
-		k.key.Store(&record.Key.Key)
-		return err
-	})
+	record, err := privacy.Read(s, store.Only)
+	k.key.Store(&record.Key.Key)
+	return k, err
 }
 
 // Key returns the wallet's COTI key, which is zero until it is onboarded.
@@ -59,11 +54,11 @@ func (k *Keeper) BeginOnboarding() (publicKey, signedEK []byte, err error) {
 	}
 	var record privacyRecord
 	err = k.store.Update(func(tx *store.Tx) error {
-		if record, _, err = privacy.Get(tx, privacyKey); err != nil || record.Onboarding != nil {
+		if record, _, err = privacy.Get(tx, store.Only); err != nil || record.Onboarding != nil {
 			return err
 		}
 		record.Onboarding = fresh
-		return privacy.Put(tx, privacyKey, record)
+		return privacy.Put(tx, store.Only, record)
 	})
 	if err != nil {
 		return nil, nil, err
@@ -82,7 +77,7 @@ var ErrNoShares = fault.New(fault.TransactionFailed, "the onboarding receipt hel
 
 // FinishOnboarding recovers the COTI key from the logs of the onboarding transaction, and stores it.
 func (k *Keeper) FinishOnboarding(tx *store.Tx, logs []contract.Log) error {
-	record, _, err := privacy.Get(tx, privacyKey)
+	record, _, err := privacy.Get(tx, store.Only)
 	if err != nil || !record.Key.IsZero() { // The chain may run the transaction twice, and gives the same key.
 		return err
 	}
@@ -95,5 +90,5 @@ func (k *Keeper) FinishOnboarding(tx *store.Tx, logs []contract.Log) error {
 		return ErrNoShares
 	}
 	k.key.Store(&key)
-	return privacy.Put(tx, privacyKey, privacyRecord{Key: coti.StoredKey{Key: key}})
+	return privacy.Put(tx, store.Only, privacyRecord{Key: coti.StoredKey{Key: key}})
 }

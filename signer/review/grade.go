@@ -44,8 +44,12 @@ func Grade(parts []action.Part, c Context) []owner.Finding {
 		if e.Exit {
 			continue
 		}
-		g.repeat()
-		g.payout(e)
+		if g.RepeatOf != "" {
+			g.Add(owner.Warning, "This is likely a repeat: operation %s has the same terms, and had not ended when this one was planned.", g.RepeatOf)
+		}
+		if e.OnTrust() {
+			g.Add(owner.Danger, "The chain does not guarantee what you receive. The maker can take your payment and return almost nothing.")
+		}
 		g.prices(e)
 		g.portalFee(e)
 		g.counterparty(e)
@@ -84,18 +88,6 @@ func (f *Findings) Add(grade owner.Grade, format string, args ...any) {
 	finding := owner.Finding{Grade: grade, Text: fmt.Sprintf(format, args...)}
 	if grade > owner.Routine && !slices.Contains(*f, finding) {
 		*f = append(*f, finding)
-	}
-}
-
-func (g *grader) repeat() {
-	if g.RepeatOf != "" {
-		g.Add(owner.Warning, "This is likely a repeat: operation %s has the same terms, and had not ended when this one was planned.", g.RepeatOf)
-	}
-}
-
-func (g *grader) payout(e action.Effects) {
-	if e.OnTrust() {
-		g.Add(owner.Danger, "The chain does not guarantee what you receive. The maker can take your payment and return almost nothing.")
 	}
 }
 

@@ -16,18 +16,12 @@ import (
 )
 
 // ErrAlreadyRunning is returned by Listen while another signer owns the directory.
-var ErrAlreadyRunning = &fault.Error{
-	Code:    fault.AlreadyRunning,
-	Message: "a ChainWhisper signer is already running on this state directory",
-	Next:    "Use the one that is running, or quit it first.",
-}
+var ErrAlreadyRunning = fault.New(fault.AlreadyRunning, "a ChainWhisper signer is already running on this state directory").
+	Then("Use the one that is running, or quit it first.")
 
 // ErrNotRunning is returned by Dial when no signer listens.
-var ErrNotRunning = &fault.Error{
-	Code:    fault.ControlPanelRequired,
-	Message: "the ChainWhisper app is not running",
-	Next:    "Ask the owner to start the ChainWhisper app.",
-}
+var ErrNotRunning = fault.New(fault.ControlPanelRequired, "the ChainWhisper app is not running").
+	Then("Ask the owner to start the ChainWhisper app.")
 
 var errForeign = errors.New("the other end of the socket belongs to another account")
 
@@ -73,7 +67,9 @@ func (l *listener) Accept() (net.Conn, error) {
 			return nil, err
 		}
 		if pid, err := ownPeer(conn, true); err == nil {
-			return &peerConn{Conn: conn, peer: describe(pid)}, nil
+			name, parent := process(pid)
+			parentName, _ := process(parent)
+			return &peerConn{conn, Peer{PID: pid, Name: name, ParentName: parentName}}, nil
 		}
 		_ = conn.Close() // Nothing was exchanged.
 	}
@@ -84,12 +80,6 @@ func (l *listener) Close() error { return errors.Join(l.Listener.Close(), l.lock
 type peerConn struct {
 	net.Conn
 	peer Peer
-}
-
-func describe(pid int) Peer {
-	name, parent := process(pid)
-	parentName, _ := process(parent)
-	return Peer{PID: pid, Name: name, ParentName: parentName}
 }
 
 type peerKey struct{}

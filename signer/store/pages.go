@@ -13,7 +13,7 @@ import (
 // bbolt trusts its file. Given a damaged one it silently goes back a transaction, follows a loop
 // of pages for ever, or writes over a page in use. The checks here rule those out first.
 
-// The parts of bbolt's file format, version 2, that the checks read.
+// The parts of bbolt's private file format, version 2, that the checks read. A test pins bbolt's release.
 const (
 	pageHeaderSize = 16 // id (8), flags (2), count (2), overflow (4)
 	elementSize    = 16 // branch: key position (4), key size (4), child (8); a leaf's starts with flags (4)

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hkdf"
@@ -9,6 +11,8 @@ import (
 	"crypto/subtle"
 	"encoding/binary"
 	"hash"
+	"os"
+	"runtime/debug"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -69,4 +73,61 @@ func (k keys) head(records *bolt.Bucket) (digest, error) {
 		return digest{}, ErrDamaged
 	}
 	return digest(plain), nil
+}
+
+// verifyFile checks a closed store. It maps the file on its own, so that the pages it
+// reads do not stay in the process's memory.
+func verifyFile(path string, keys keys) (digest, error) {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return digest{}, ErrDamaged
+	}
+	if err := checkMetaPages(path); err != nil {
+		return digest{}, err
+	}
+	db, err := openBolt(path, true)
+	if err != nil {
+		return digest{}, err
+	}
+	found, err := verify(db, keys)
+	return found, cmp.Or(err, db.Close())
+}
+
+// verify compares every record with the sealed digest, and returns that.
+func verify(db *bolt.DB, keys keys) (sealed digest, err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if recover() != nil {
+			err = ErrDamaged
+		}
+	}()
+	err = db.View(func(tx *bolt.Tx) error {
+		records, err := checkPages(tx)
+		if err != nil {
+			return err
+		}
+		if sealed, err = keys.head(records); err != nil {
+			return err
+		}
+		return checkRecords(records, keys, sealed)
+	})
+	return sealed, err
+}
+
+func checkRecords(records *bolt.Bucket, keys keys, sealed digest) error {
+	var found digest
+	var previous []byte
+	mac, scan := keys.newMAC(), records.Cursor()
+	for key, value := scan.First(); key != nil; key, value = scan.Next() {
+		if bytes.Compare(previous, key) >= 0 {
+			return ErrDamaged
+		}
+		if string(key) != headKey {
+			found.toggle(mac, key, value)
+		}
+		previous = key
+	}
+	if found != sealed {
+		return ErrDamaged
+	}
+	return nil
 }

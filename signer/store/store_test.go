@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -12,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"chainwhisper/internal/testkit/check"
-
 	bolt "go.etcd.io/bbolt"
+
+	"chainwhisper/internal/testkit/check"
 )
 
 const notes = Table[string]("notes")
@@ -229,5 +230,15 @@ func BenchmarkOpen100000(b *testing.B) {
 	path := filled(b, 100_000, 1000)
 	for b.Loop() {
 		check.Must(0, check.Must(Open(path, key)).Close())
+	}
+}
+
+// pages.go reads a format that bbolt does not promise to keep.
+func TestThePageFormatWasCheckedAgainstThisBbolt(t *testing.T) {
+	const checked = "v1.5.0"
+	used := strings.TrimSpace(string(check.Must(exec.Command("go", "list", "-m", "go.etcd.io/bbolt").Output())))
+	if used != "go.etcd.io/bbolt "+checked {
+		t.Fatalf("the build uses %s, but pages.go was written for %s: compare it with page.go and meta.go "+
+			"in bbolt's internal/common and with its internal/freelist, then change the version here", used, checked)
 	}
 }

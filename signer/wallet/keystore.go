@@ -35,14 +35,15 @@ type Candidate struct{ key *Key }
 // Is reports whether the candidate is the key of this address, as when checking a backup.
 func (c Candidate) Is(address common.Address) bool { return c.key != nil && c.key.address == address }
 
-// Generate makes a new key.
-func Generate() (Candidate, error) {
-	private, err := crypto.GenerateKey()
+func candidate(private *ecdsa.PrivateKey, err error) (Candidate, error) {
 	if err != nil {
 		return Candidate{}, err
 	}
 	return Candidate{newKey(private)}, nil
 }
+
+// Generate makes a new key.
+func Generate() (Candidate, error) { return candidate(crypto.GenerateKey()) }
 
 // FromHex reads a private key as people paste it.
 func FromHex(text string) (Candidate, error) {
@@ -56,11 +57,7 @@ func FromHex(text string) (Candidate, error) {
 
 // FromKeystore reads a keystore document, which config.ReadText can load.
 func FromKeystore(document []byte, passphrase string) (Candidate, error) {
-	private, err := decrypt(bytes.TrimPrefix(document, []byte("\ufeff")), passphrase)
-	if err != nil {
-		return Candidate{}, err
-	}
-	return Candidate{newKey(private)}, nil
+	return candidate(decrypt(bytes.TrimPrefix(document, []byte("\ufeff")), passphrase))
 }
 
 func checkLength(passphrase string) error {
@@ -102,16 +99,11 @@ func decrypt(document []byte, passphrase string) (private *ecdsa.PrivateKey, err
 		return nil, ErrBadKeystore
 	}
 	// The MAC does not cover the IV, so a damaged one gives another key without an error.
-	if stated, ok := statedAddress(document); ok && stated != key.Address {
+	var stated struct{ Address string }
+	if json.Unmarshal(document, &stated) == nil && common.IsHexAddress(stated.Address) && common.HexToAddress(stated.Address) != key.Address {
 		return nil, ErrBadKeystore
 	}
 	return key.PrivateKey, nil
-}
-
-func statedAddress(document []byte) (common.Address, bool) {
-	var header struct{ Address string }
-	ok := json.Unmarshal(document, &header) == nil && common.IsHexAddress(header.Address)
-	return common.HexToAddress(header.Address), ok
 }
 
 // derivation holds the parameters of scrypt or PBKDF2.
