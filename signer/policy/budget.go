@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"maps"
 	"math/big"
 	"slices"
 
@@ -11,29 +12,25 @@ import (
 )
 
 // checkLimits tests everything that depends on public facts alone.
-func (d *decision) checkLimits() error {
+func (d *decision) checkLimits() (err error) {
 	lossUnknown := d.measureLoss()
 	if d.exits {
 		return d.checkExitFee()
 	}
-	limits := d.terms.Limits.sorted()
-	for _, r := range rules {
-		if r.measure == worstPrice {
-			if err := d.checkPrices(false); err != nil {
-				return err
-			}
-			continue
+	// The bands are tested in worstPrice's turn, whether or not the policy has that limit.
+	limits := amounts{worstPrice.limit(): nil}
+	maps.Copy(limits, d.terms.Limits)
+	for _, l := range limits.sorted() {
+		switch {
+		case l.measure == worstPrice:
+			err = d.checkPrices(false)
+		case l.measure == dailyLoss && lossUnknown != nil:
+			err = lossUnknown
+		default:
+			err = d.checkLimit(l)
 		}
-		for _, l := range limits {
-			if l.measure != r.measure {
-				continue
-			}
-			if l.measure == dailyLoss && lossUnknown != nil {
-				return lossUnknown
-			}
-			if err := d.checkLimit(l); err != nil {
-				return err
-			}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

@@ -12,7 +12,7 @@ import (
 	"chainwhisper/signer/policy/proposal"
 )
 
-// readLong reads the format of the npm package that this product replaces.
+// readLong reads the format of the npm package that this product replaces. The first error is the one told.
 func (r *resolution) readLong(p proposal.Proposal) error {
 	switch {
 	case p.Scope == nil:
@@ -23,18 +23,9 @@ func (r *resolution) readLong(p proposal.Proposal) error {
 	if err := refuseShortFields(p, "with scope and limits"); err != nil {
 		return err
 	}
-	for _, read := range []func(proposal.Scope) error{r.readAssets, r.readPairs, r.readRoutes, r.readActions} {
-		if err := read(*p.Scope); err != nil {
-			return err
-		}
-	}
-	r.Scope.Counterparties = p.Scope.Counterparties
-	for _, read := range []func(proposal.Limits) error{r.readSpends, r.readFees, r.readCounts, r.readBands} {
-		if err := read(*p.Limits); err != nil {
-			return err
-		}
-	}
-	return nil
+	s := *p.Scope
+	r.Scope.Counterparties = s.Counterparties
+	return cmp.Or(r.readAssets(s), r.readPairs(s), r.readRoutes(s), r.readActions(s), r.readLimits(*p.Limits))
 }
 
 func (r *resolution) readAssets(s proposal.Scope) error {
@@ -116,7 +107,7 @@ func parseAtomic(field, text string) (*big.Int, error) {
 	return value, nil
 }
 
-func (r *resolution) readSpends(l proposal.Limits) error {
+func (r *resolution) readLimits(l proposal.Limits) error {
 	const single = "limits.perActionSpend"
 	if err := cmp.Or(r.readSpend(single, perActionSpend, l.PerActionSpend), r.readSpend("limits.cumulativeSpend", cumulativeSpend, l.CumulativeSpend)); err != nil {
 		return err
@@ -126,7 +117,12 @@ func (r *resolution) readSpends(l proposal.Limits) error {
 			return invalid(single, "of %s must not be above its cumulativeSpend", asset)
 		}
 	}
-	return nil
+	return cmp.Or(
+		r.readFee("limits.maximumNativeValue", nativeValuePerAction, l.NativeValuePerAction, nativeValueCumulative, l.NativeValueCumulative),
+		r.readFee("limits.maximumNetworkFee", networkFeePerAction, l.NetworkFeePerAction, networkFeeCumulative, l.NetworkFeeCumulative),
+		r.readCounts(l),
+		r.readBands(l),
+	)
 }
 
 func (r *resolution) readSpend(field string, m measure, entries []proposal.Amount) error {
@@ -146,13 +142,6 @@ func (r *resolution) readSpend(field string, m measure, entries []proposal.Amoun
 		return invalid(field, "needs one entry for each allowed asset")
 	}
 	return nil
-}
-
-func (r *resolution) readFees(l proposal.Limits) error {
-	return cmp.Or(
-		r.readFee("limits.maximumNativeValue", nativeValuePerAction, l.NativeValuePerAction, nativeValueCumulative, l.NativeValueCumulative),
-		r.readFee("limits.maximumNetworkFee", networkFeePerAction, l.NetworkFeePerAction, networkFeeCumulative, l.NetworkFeeCumulative),
-	)
 }
 
 func (r *resolution) readFee(stem string, single measure, singleText string, total measure, totalText string) (err error) {

@@ -184,10 +184,7 @@ func MayDisclose(tx *store.Tx, u Use, what Disclosure) error {
 	if err := p.allowsAssets(what.Assets); err != nil || what.Order == nil || p.Terms.Full {
 		return err
 	}
-	return p.allowsReading(what.Order)
-}
-
-func (p Policy) allowsReading(o *order.Order) error {
+	o := what.Order
 	if err := p.allowsAssets([]*manifest.Asset{o.Offer, o.Request}); err != nil {
 		return err
 	}

@@ -82,8 +82,12 @@ func (s *shim) relay(ctx context.Context, name string, arguments json.RawMessage
 	if errors.Is(err, socket.ErrNotRunning) {
 		return absent(ctx, network, name, arguments)
 	}
+	if known, ok := errors.AsType[*fault.Error](err); ok {
+		return result, known
+	}
 	if err != nil {
-		return result, interrupted(err)
+		return result, fault.New(fault.WriteUnavailable, "the signer stopped before it answered, and the call may have reached it").
+			Then("Repeat the same call, which is safe. Do not prepare the action again.").Because(err)
 	}
 	s.attend.Do(func() { go s.stayConnected(client, agent) })
 	return result, nil
@@ -124,14 +128,6 @@ func (s *shim) stayConnected(client *api.Client, agent string) {
 		case <-s.ctx.Done():
 		}
 	}
-}
-
-func interrupted(err error) error {
-	if known, ok := errors.AsType[*fault.Error](err); ok {
-		return known
-	}
-	return fault.New(fault.WriteUnavailable, "the signer stopped before it answered, and the call may have reached it").
-		Then("Repeat the same call, which is safe. Do not prepare the action again.").Because(err)
 }
 
 // answer makes the result of a tool whose value is already known.

@@ -62,8 +62,8 @@ func TestScans(t *testing.T) {
 	}
 	check.Must(0, s.Update(func(tx *Tx) error { return Table[int]("note").Put(tx, "s", 1) }))
 	for r, want := range map[Range]string{
-		{}: "a b/1 b/2 b/4 c", {Reverse: true, Limit: 2}: "c b/4", {Prefix: "b/"}: "b/1 b/2 b/4", {Prefix: "b/", Reverse: true}: "b/4 b/2 b/1",
-		{From: "b/3"}: "b/4 c", {From: "b/3", Reverse: true}: "b/2 b/1 a", {Prefix: "b/", From: "b/2", Reverse: true}: "b/2 b/1", {Prefix: "d"}: "",
+		{}: "a b/1 b/2 b/4 c", {Reverse: true, Limit: 2}: "c b/4", {Reverse: true}: "c b/4 b/2 b/1 a", {From: "b/2"}: "b/2 b/4 c",
+		{From: "b/3"}: "b/4 c", {From: "b/3", Reverse: true}: "b/2 b/1 a", {From: "b/2", Reverse: true}: "b/2 b/1 a", {From: "d"}: "",
 	} {
 		if got := strings.Join(list(s, r), " "); got != want {
 			t.Errorf("%+v gave %q", r, got)

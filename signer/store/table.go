@@ -119,9 +119,7 @@ func (t Table[T]) Next(tx *Tx) (uint64, error) {
 
 // Range selects records for a scan. The zero Range is the whole table in key order.
 type Range struct {
-	// Prefix keeps only the keys that start with it.
-	Prefix string
-	// From is the whole key to start at, or at the next one in the scan's direction.
+	// From is the key to start at, or at the next one in the scan's direction.
 	From    string
 	Reverse bool
 	// Limit is the most records to visit, or 0 for all.
@@ -130,8 +128,11 @@ type Range struct {
 
 // Scan visits records in order until visit returns false or an error. Visit may write to the store.
 func (t Table[T]) Scan(tx *Tx, r Range, visit func(key string, value T) (more bool, err error)) error {
-	prefix, cursor := t.key(r.Prefix), tx.records.Cursor()
-	key, sealed := r.seek(cursor, t.start(r), true)
+	prefix, cursor := t.key(""), tx.records.Cursor()
+	if r.Reverse && r.From == "" {
+		r.From = strings.Repeat("\xff", 64)
+	}
+	key, sealed := r.seek(cursor, t.key(r.From), true)
 	for count := 1; bytes.HasPrefix(key, prefix); count++ {
 		value, err := t.open(tx, key, sealed)
 		if err != nil {
@@ -161,17 +162,6 @@ func (t Table[T]) List(tx *Tx, r Range) ([]T, error) {
 		return true, nil
 	})
 	return values, err
-}
-
-func (t Table[T]) start(r Range) []byte {
-	if !r.Reverse {
-		return t.key(max(r.From, r.Prefix))
-	}
-	end := r.Prefix + strings.Repeat("\xff", 64)
-	if r.From != "" {
-		end = min(end, r.From)
-	}
-	return t.key(end)
 }
 
 // seek moves to the first record at or beyond target in the range's direction.
