@@ -7,14 +7,18 @@ package app
 import (
 	"context"
 	"errors"
+	"log"
+	"strings"
 	"time"
 
 	"fyne.io/fyne/v2"
+	"github.com/gen2brain/beeep"
 
 	"chainwhisper/app/menu"
 	"chainwhisper/app/panel"
 	"chainwhisper/app/review"
 	"chainwhisper/app/ui"
+	"chainwhisper/icons"
 	"chainwhisper/signer/owner"
 )
 
@@ -65,7 +69,7 @@ type App struct {
 // Start shows the host's signer on the desktop.
 func Start(desktop fyne.App, options Options) *App {
 	a := &App{options: options, review: review.New(desktop), unseen: options.Background}
-	a.panel = panel.New(desktop, options.Machine, panel.Actions{Review: a.review.Open, SetPaper: a.setPaper, Quit: ui.Quit})
+	a.panel = panel.New(desktop, options.Machine, panel.Actions{Review: a.review.Open, SetPaper: a.setPaper})
 	a.attach()
 	if !options.Background {
 		a.Show()
@@ -169,8 +173,8 @@ func (a *App) announce() {
 func (a *App) commands() menu.Commands {
 	ctx, controls := a.ctx, a.controls
 	return menu.Commands{
-		Run: func(command func(context.Context, owner.Controls) error) {
-			if err := command(ctx, controls); err != nil {
+		Run: func(command func(owner.Controls, context.Context) error) {
+			if err := command(controls, ctx); err != nil {
 				ui.Post(func() { a.panel.Alert(err) })
 			}
 		},
@@ -201,4 +205,32 @@ func (a *App) setPaper(on bool, done func(error)) {
 		}
 		done(err)
 	})
+}
+
+// backlog is how many notices may wait for a slow desktop before newer ones are dropped.
+const backlog = 16
+
+// Notifier returns a function that shows a notice without waiting for the desktop.
+func Notifier() func(owner.Notice) {
+	beeep.AppName = "ChainWhisper"
+	queue := make(chan owner.Notice, backlog)
+	go func() {
+		for notice := range queue {
+			if err := beeep.Notify(withoutMarkup(notice.Title), withoutMarkup(notice.Body), icons.Tray(string(owner.ModeManual))); err != nil {
+				log.Printf("showing a notification: %v", err)
+			}
+		}
+	}()
+	return func(notice owner.Notice) {
+		select {
+		case queue <- notice:
+		default:
+		}
+	}
+}
+
+// withoutMarkup leaves nothing that a desktop would read as markup. Entities will not do, as some
+// desktops show them as they are.
+func withoutMarkup(text string) string {
+	return strings.NewReplacer("<", "‹", ">", "›", "&", "and").Replace(owner.Plain(text, 300))
 }

@@ -31,7 +31,7 @@ type Item struct {
 // Commands is what the items do.
 type Commands struct {
 	// Run calls the signer, and shows the owner any error.
-	Run                func(func(context.Context, owner.Controls) error)
+	Run                func(func(owner.Controls, context.Context) error)
 	Open, Review, Quit func()
 	SetPaper           func(on bool)
 }
@@ -61,8 +61,7 @@ func Status(s owner.State) string {
 // Resumable reports whether autonomy, or any one policy, is paused.
 func Resumable(s owner.State) bool { return s.Paused || pausedPolicies(s) > 0 }
 
-func pausedPolicies(s owner.State) int {
-	paused := 0
+func pausedPolicies(s owner.State) (paused int) {
 	for _, policy := range s.Policies {
 		if policy.Paused {
 			paused++
@@ -74,9 +73,7 @@ func pausedPolicies(s owner.State) int {
 // For returns the menu for a state.
 func For(s owner.State, paper bool, c Commands) Menu {
 	run := func(command func(owner.Controls, context.Context) error) func() {
-		return func() {
-			c.Run(func(ctx context.Context, controls owner.Controls) error { return command(controls, ctx) })
-		}
+		return func() { c.Run(command) }
 	}
 	status := Status(s)
 	if s.Simulated {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/big"
 	"net/url"
 	"slices"
 	"sync/atomic"
@@ -56,7 +57,7 @@ func (p *Panel) activity() *screen {
 
 	csv := p.exportButton("Export CSV", datedName("activity", "csv"), func(ctx context.Context, c owner.Controls, w io.Writer) error { return c.ExportCSV(ctx, w) })
 	receipts := p.exportButton("Export receipts", datedName("receipts", "json"), func(_ context.Context, c owner.Controls, w io.Writer) error { return c.ExportReceipts(w) })
-	attention, chart := ui.NewLive(p.attentionCard), ui.NewLive(chartCard)
+	attention, chart := p.activityList("Unfinished"), ui.NewLive(chartCard)
 	s := p.tabScreen(activityTab, ui.Parts(csv, receipts), attention.Box, chart.Box, h.list.Box, h.pager)
 	loadChart := reader(p, readChart, chart.Set)
 	s.update = func() { attention.Set(p.state.Attention) }
@@ -111,21 +112,19 @@ func (h *history) build(page historyPage) []fyne.CanvasObject {
 	case page.cursor == unread:
 		parts = append(parts, ui.Card(ui.Quiet("Reading the history…")))
 	case len(page.activities) > 0:
-		parts = append(parts, h.panel.activityCard("History", page.activities)...)
+		parts = append(parts, h.panel.activityCard("History", page.activities))
 	case page.problem == "":
 		parts = append(parts, empty("Nothing yet", "What your agents do appears here, with the fills that others make on your orders."))
 	}
 	return parts
 }
 
-func (p *Panel) attentionCard(activities []owner.Activity) []fyne.CanvasObject {
-	return p.activityCard("Unfinished", activities)
+// activityList is a card of activities, which is hidden while there are none.
+func (p *Panel) activityList(heading string) *ui.Live[[]owner.Activity] {
+	return ui.NewList(func(activities []owner.Activity) fyne.CanvasObject { return p.activityCard(heading, activities) })
 }
 
-func (p *Panel) activityCard(heading string, activities []owner.Activity) []fyne.CanvasObject {
-	if len(activities) == 0 {
-		return nil
-	}
+func (p *Panel) activityCard(heading string, activities []owner.Activity) fyne.CanvasObject {
 	sums := &sums{panel: p}
 	var rows []fyne.CanvasObject
 	for _, a := range activities {
@@ -151,7 +150,7 @@ func (p *Panel) activityCard(heading string, activities []owner.Activity) []fyne
 		}
 		rows = append(rows, row)
 	}
-	return ui.Parts(ui.Card(sums.header(heading), ui.Divided(rows...)))
+	return ui.Card(sums.header(heading), ui.Divided(rows...))
 }
 
 // indented lines an object up with the text beside a row's icon.
@@ -185,7 +184,7 @@ func (p *Panel) transactionButton(a owner.Activity) *ui.Button {
 		return p.action("View", func(context.Context, owner.Controls) error { return fyne.CurrentApp().OpenURL(link) }).Flat()
 	}
 	if a.Transaction != (common.Hash{}) {
-		return ui.CopyButton("Hash", a.Transaction.Hex).Flat()
+		return ui.CopyButton("Hash", a.Transaction.Hex()).Flat()
 	}
 	return nil
 }
@@ -200,4 +199,81 @@ func statusIcon(result owner.Result) fyne.CanvasObject {
 		return ui.Icon(theme.CancelIcon(), ui.Muted)
 	}
 	return ui.Icon(theme.HistoryIcon(), ui.Caution)
+}
+
+type chartView struct {
+	days            []owner.Day
+	caveat, problem string
+}
+
+func readChart(ctx context.Context, c owner.Controls) chartView {
+	days, caveat, err := c.Chart(ctx)
+	return chartView{days, caveat, ui.Explain(err)}
+}
+
+func chartCard(v chartView) []fyne.CanvasObject {
+	if v.problem != "" {
+		return ui.Parts(ui.Banner(ui.Caution, "There is no chart. "+v.problem))
+	}
+	traded := newSeries(v.days, func(d owner.Day) *big.Rat { return d.Traded })
+	profit := newSeries(v.days, func(d owner.Day) *big.Rat { return d.Profit })
+	if traded.high == traded.low && profit.high == profit.low {
+		return nil
+	}
+	first, last := v.days[0].Date.Format("2 Jan"), v.days[len(v.days)-1].Date.Format("2 Jan")
+	plot := func(label string, s series, total, up ui.Tone) fyne.CanvasObject {
+		return ui.Fill(ui.Column(4, ui.Quiet(label).Sized(13), ui.Figure(dollars(s.sum)).Sized(20).Toned(total), ui.Inset(0, 4, s.bars(up)),
+			ui.Row(4, ui.Small(first).OneLine(), ui.Fill(ui.Small("Largest day "+dollars(s.largest)).Centred()), ui.Small(last).OneLine())))
+	}
+	outcome := map[int]ui.Tone{-1: ui.Bad, 0: ui.Ink, 1: ui.Good}[profit.sum.Sign()]
+	caveat := ui.Small("")
+	caveat.Say(v.caveat, ui.Muted)
+	return ui.Parts(ui.Card(ui.Columns(28, plot("Value traded in 30 days", traded, ui.Ink, ui.Accent), plot("Realised profit and loss", profit, outcome, ui.Good)), caveat))
+}
+
+// series is one figure by day. Its floats only place pixels.
+type series struct {
+	values       []float32
+	low, high    float32
+	sum, largest *big.Rat
+}
+
+func newSeries(days []owner.Day, figure func(owner.Day) *big.Rat) series {
+	s := series{values: make([]float32, len(days)), sum: new(big.Rat), largest: new(big.Rat)}
+	for i, day := range days {
+		exact := figure(day)
+		if exact == nil {
+			continue
+		}
+		s.sum.Add(s.sum, exact)
+		if new(big.Rat).Abs(exact).Cmp(new(big.Rat).Abs(s.largest)) > 0 {
+			s.largest = exact
+		}
+		s.values[i], _ = exact.Float32()
+		s.low, s.high = min(s.low, s.values[i]), max(s.high, s.values[i])
+	}
+	return s
+}
+
+// bars draws a bar for each day from a zero line: up in a tone, and down as a loss.
+func (s series) bars(up ui.Tone) fyne.CanvasObject {
+	return ui.Draw(fyne.NewSize(120, 72), func(size fyne.Size) []fyne.CanvasObject {
+		zero, scale := size.Height, float32(0)
+		if s.high > s.low {
+			scale = size.Height / (s.high - s.low)
+			zero = s.high * scale
+		}
+		objects := ui.Parts(ui.Place(ui.Block(ui.Rule, 0), 0, zero, size.Width, 1))
+		step := size.Width / float32(len(s.values))
+		for i, value := range s.values {
+			x, height := float32(i)*step+1, max(2, value*scale, -value*scale)
+			switch {
+			case value > 0:
+				objects = append(objects, ui.Place(ui.Block(up, 1.5), x, zero-height, step-2, height))
+			case value < 0:
+				objects = append(objects, ui.Place(ui.Block(ui.Bad, 1.5), x, zero+1, step-2, height))
+			}
+		}
+		return objects
+	})
 }

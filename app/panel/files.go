@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/dialog"
@@ -112,4 +113,8 @@ func (p *Panel) saver(content []byte, saved func()) func(fyne.URIWriteCloser, er
 			p.confirm("Saved to " + shortPath(path))
 		})
 	}
+}
+
+func datedName(what, extension string) string {
+	return "chainwhisper-" + what + "-" + time.Now().Format(time.DateOnly) + "." + extension
 }

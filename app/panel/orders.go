@@ -74,7 +74,7 @@ func (p *Panel) pasteLink() *screen {
 		if id == (order.ID{}) {
 			return nil
 		}
-		return ui.Parts(ui.Card(line("The order is ready for your agent", "Give it this handle, which holds no secret.", ui.CopyButton("Copy", id.String)), ui.Code(id.String())))
+		return ui.Parts(ui.Card(line("The order is ready for your agent", "Give it this handle, which holds no secret.", ui.CopyButton("Copy", id.String())), ui.Code(id.String())))
 	})
 	s := p.newStep("Paste a link", "The link to an unlisted order holds a secret. Paste it here, not into a chat: the app keeps the secret, and your agent needs only the order's handle.",
 		"Add the order", ui.Card(ui.Labelled("The link that you received", entry)), result.Box).backTo(p.to(p.orders))

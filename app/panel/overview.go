@@ -16,12 +16,10 @@ const recentCount = 5
 func (p *Panel) overview() *screen {
 	problem, halt := ui.NewLive(banner(ui.Bad)), ui.NewLive(p.haltBanner)
 	exposed := ui.NewLive(p.exposedKeyBanner)
-	waiting, attention := ui.NewLive(p.waitingCard), ui.NewLive(p.attentionCard)
+	waiting, attention := ui.NewList(p.waitingCard), p.activityList("Unfinished")
 	wallet, todo := ui.NewLive(p.walletCard), ui.NewLive(p.todoCard)
-	policies, balances := ui.NewLive(p.policySummary), ui.NewLive(p.balancesCard)
-	recent := ui.NewLive(func(activities []owner.Activity) []fyne.CanvasObject {
-		return p.activityCard("Recent activity", activities)
-	})
+	policies, balances := ui.NewList(p.policySummary), ui.NewLive(p.balancesCard)
+	recent := p.activityList("Recent activity")
 	s := p.tabScreen(overviewTab, nil, problem.Box, halt.Box, exposed.Box, waiting.Box, wallet.Box, attention.Box, todo.Box, policies.Box, balances.Box, recent.Box)
 	s.update = func() {
 		problem.Set(p.state.Problem)
@@ -97,10 +95,7 @@ func (p *Panel) waitingRequests() []waitingRequest {
 	return waiting
 }
 
-func (p *Panel) waitingCard(waiting []waitingRequest) []fyne.CanvasObject {
-	if len(waiting) == 0 {
-		return nil
-	}
+func (p *Panel) waitingCard(waiting []waitingRequest) fyne.CanvasObject {
 	var rows []fyne.CanvasObject
 	for _, request := range waiting[:min(recentCount, len(waiting))] {
 		asker := "You started this"
@@ -109,7 +104,7 @@ func (p *Panel) waitingCard(waiting []waitingRequest) []fyne.CanvasObject {
 		}
 		rows = append(rows, line(request.title, asker, ui.NewButton("Review", func() { p.actions.Review(request.id) }).Primary()))
 	}
-	return ui.Parts(listCard(owner.CountOf(len(waiting), "request waits for you", "requests wait for you"), rows...))
+	return listCard(owner.CountOf(len(waiting), "request waits for you", "requests wait for you"), rows...)
 }
 
 type walletView struct {
@@ -164,11 +159,8 @@ func (p *Panel) walletCard(v walletView) []fyne.CanvasObject {
 	case !p.state.Simulated:
 		top.Add(ui.NewButton("Receive", p.to(p.receive)).With(theme.DownloadIcon()))
 	}
-	badges := ui.Row(6)
-	for _, h := range []health{v.node, v.key, v.privacy} {
-		badges.Add(ui.Badge(h.text, h.tone))
-	}
-	address := ui.Row(2, ui.Code(v.address).Toned(ui.Muted).OneLine(), ui.CopyButton("", func() string { return v.address }).Flat())
+	badges := ui.Row(6, ui.Badge(v.node.text, v.node.tone), ui.Badge(v.key.text, v.key.tone), ui.Badge(v.privacy.text, v.privacy.tone))
+	address := ui.Row(2, ui.Code(v.address).Toned(ui.Muted).OneLine(), ui.CopyButton("", v.address).Flat())
 	return ui.Parts(ui.Card(ui.Column(2, top, address), badges))
 }
 
@@ -199,13 +191,6 @@ func (p *Panel) todoCard(v todoView) []fyne.CanvasObject {
 	return ui.Parts(listCard("Finish setting up", rows...))
 }
 
-func (p *Panel) policySummary(policies []owner.Policy) []fyne.CanvasObject {
-	if len(policies) == 0 {
-		return nil
-	}
-	var rows []fyne.CanvasObject
-	for _, policy := range policies {
-		rows = append(rows, p.policyLine(policy))
-	}
-	return ui.Parts(listCard("Policies", rows...))
+func (p *Panel) policySummary(policies []owner.Policy) fyne.CanvasObject {
+	return listCard("Policies", ui.Each(policies, p.policyLine)...)
 }

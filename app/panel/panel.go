@@ -1,5 +1,6 @@
 // Package panel is the app's main window: first run, unlocking and the control panel.
-// Each screen has a file. The screens hold no state of the wallet's; they show the signer's.
+// Each tab has a file, and so has each group of tasks.
+// The screens hold no state of the wallet's; they show the signer's.
 package panel
 
 import (
@@ -51,7 +52,6 @@ type Machine struct {
 type Actions struct {
 	Review   func(id int)
 	SetPaper func(on bool, done func(error))
-	Quit     func()
 }
 
 // screen is what fills the window, or the part of it beside the sidebar if it has a tab.
@@ -108,12 +108,6 @@ func (p *Panel) newWindow() {
 	p.window.Canvas().SetOnTypedKey(func(event *fyne.KeyEvent) { ui.ScrollKey(p.screen.page, event.Name) })
 }
 
-func (p *Panel) build() {
-	p.sidebar, p.body, p.notice = newSidebar(p), ui.Stack(), ui.Stack()
-	p.notice.Hide()
-	p.root = ui.Fixed(620, 340, ui.Columns(0, p.sidebar.root, ui.Fill(ui.Column(0, p.notice, ui.Fill(p.body)))))
-}
-
 // Attach makes the panel show a signer, until ctx ends.
 func (p *Panel) Attach(ctx context.Context, controls owner.Controls, paper bool) {
 	p.ctx, p.controls, p.paper = ctx, controls, paper
@@ -156,7 +150,9 @@ func (p *Panel) Show() {
 func (p *Panel) fillWindow() {
 	p.visible = true
 	if p.root == nil {
-		p.build()
+		p.sidebar, p.body, p.notice = newSidebar(p), ui.Stack(), ui.Stack()
+		p.notice.Hide()
+		p.root = ui.Fixed(620, 340, ui.Columns(0, p.sidebar.root, ui.Fill(ui.Column(0, p.notice, ui.Fill(p.body)))))
 	}
 	p.window.SetContent(p.root)
 	p.window.Resize(p.size)
@@ -175,7 +171,7 @@ func (p *Panel) SetPinned(pinned bool) { p.pinned = pinned }
 func (p *Panel) Dismiss() {
 	if p.pinned {
 		p.showNotice(ui.Caution, "This desktop shows no tray icons, so this window stays open for pausing and revoking. Minimise it, or quit.",
-			ui.NewButton("Quit", p.actions.Quit))
+			ui.NewButton("Quit", ui.Quit))
 		return
 	}
 	p.visible = false
@@ -187,7 +183,7 @@ func (p *Panel) Dismiss() {
 	p.newWindow()
 	// Fyne crashes on a pointer event for a window that is closing, so those are let through first.
 	closing.Hide()
-	ui.After(200*time.Millisecond, closing.Close)
+	new(ui.Timer).Start(200*time.Millisecond, closing.Close)
 }
 
 // home opens the first screen for the signer's phase.

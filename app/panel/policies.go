@@ -30,15 +30,9 @@ func (p *Panel) policyCards(policies []owner.Policy) []fyne.CanvasObject {
 	if len(policies) == 0 {
 		return ui.Parts(empty("You approve each action", "A policy lets one agent trade without asking, within limits and for a time that you set."))
 	}
-	var cards []fyne.CanvasObject
-	for _, policy := range policies {
-		parts := ui.Parts(p.policyLine(policy))
-		for _, budget := range policy.Budgets {
-			parts = append(parts, budgetBar(budget))
-		}
-		cards = append(cards, ui.Card(parts...))
-	}
-	return cards
+	return ui.Each(policies, func(policy owner.Policy) fyne.CanvasObject {
+		return ui.Card(append(ui.Parts(p.policyLine(policy)), ui.Each(policy.Budgets, budgetBar)...)...)
+	})
 }
 
 func (p *Panel) policyLine(policy owner.Policy) fyne.CanvasObject {

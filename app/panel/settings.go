@@ -116,7 +116,7 @@ func (p *Panel) appCard() fyne.CanvasObject {
 		line("Appearance", "", ui.Segments(appearances, string(ui.SavedAppearance()), func(a string) { ui.SetAppearance(ui.Appearance(a)) })),
 		login.Row,
 		line("Diagnostics", "A report with no key, secret or amount in it.", ui.NewButton("Show…", p.to(p.diagnostics))),
-		line("ChainWhisper Desktop "+version.Number, "Independent software, not affiliated with ChainWhisper or COTI.", ui.NewButton("Quit", p.actions.Quit)))...)
+		line("ChainWhisper Desktop "+version.Number, "Independent software, not affiliated with ChainWhisper or COTI.", ui.NewButton("Quit", ui.Quit)))...)
 }
 
 func (p *Panel) diagnostics() *screen {

@@ -2,6 +2,7 @@ package review
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"fyne.io/fyne/v2"
@@ -30,17 +31,10 @@ func head(title, agent string) []fyne.CanvasObject {
 }
 
 // findings lists the reasons for the grade, worst first.
-func findings(all []owner.Finding) []fyne.CanvasObject {
-	if len(all) == 0 {
-		return nil
-	}
+func findings(all []owner.Finding) fyne.CanvasObject {
 	tones := map[owner.Grade]ui.Tone{owner.Routine: ui.Accent, owner.Warning: ui.Caution, owner.Danger: ui.Bad}
-	worstFirst := func(a, b owner.Finding) int { return cmp.Compare(b.Grade, a.Grade) }
-	list := ui.Column(6)
-	for _, finding := range slices.SortedStableFunc(slices.Values(all), worstFirst) {
-		list.Objects = append(list.Objects, ui.Banner(tones[finding.Grade], finding.Text))
-	}
-	return ui.Parts(list)
+	worstFirst := slices.SortedStableFunc(slices.Values(all), func(a, b owner.Finding) int { return cmp.Compare(b.Grade, a.Grade) })
+	return ui.Column(6, ui.Each(worstFirst, func(f owner.Finding) fyne.CanvasObject { return ui.Banner(tones[f.Grade], f.Text) })...)
 }
 
 type sectionsView struct {
@@ -62,11 +56,7 @@ func sections(view sectionsView) []fyne.CanvasObject {
 			parts = append(parts, ui.Line())
 		}
 		if len(section.Rows) > 0 {
-			rows := ui.Column(7)
-			for _, row := range section.Rows {
-				rows.Objects = append(rows.Objects, ui.Pair(row.Label, rowValue(view.value(row))))
-			}
-			parts = append(parts, rows)
+			parts = append(parts, ui.Column(7, ui.Each(section.Rows, view.row)...))
 		}
 		if parts != nil {
 			cards = append(cards, ui.Card(parts...))
@@ -75,12 +65,13 @@ func sections(view sectionsView) []fyne.CanvasObject {
 	return cards
 }
 
-// rowValue keeps an address on one line, in letters that are easy to compare.
-func rowValue(text string) fyne.CanvasObject {
-	if common.IsHexAddress(text) {
-		return ui.Inset(0, 3, ui.Code(text).Sized(11))
+// row keeps an address on one line, in letters that are easy to compare.
+func (v sectionsView) row(row owner.Row) fyne.CanvasObject {
+	value := fyne.CanvasObject(ui.Body(v.value(row)))
+	if common.IsHexAddress(v.value(row)) {
+		value = ui.Inset(0, 3, ui.Code(v.value(row)).Sized(11))
 	}
-	return ui.Body(text)
+	return ui.Columns(12, ui.Fixed(150, 0, ui.Quiet(row.Label)), ui.Fill(value))
 }
 
 // mainValue is as large as its length, and the number of sections to read, allow.
@@ -105,24 +96,33 @@ func hasExact(sections []owner.Section) bool {
 	})
 }
 
-func notes(all []string) []fyne.CanvasObject {
-	if len(all) == 0 {
-		return nil
-	}
-	list := ui.Column(6)
-	for _, note := range all {
-		list.Objects = append(list.Objects, ui.Quiet(note).Sized(13))
-	}
-	return ui.Parts(ui.Inset(4, 0, list))
+func notes(all []string) fyne.CanvasObject {
+	return ui.Inset(4, 0, ui.Column(6, ui.Each(all, func(note string) fyne.CanvasObject { return ui.Quiet(note).Sized(13) })...))
 }
 
-func technical(rows []owner.Row) []fyne.CanvasObject {
-	if len(rows) == 0 {
+func technical(rows []owner.Row) fyne.CanvasObject {
+	return ui.Card(ui.Each(rows, func(row owner.Row) fyne.CanvasObject {
+		return ui.Column(2, ui.Small(row.Label), ui.Code(cmp.Or(row.Exact, row.Value)))
+	})...)
+}
+
+func progress(p *owner.Progress) []fyne.CanvasObject {
+	switch {
+	case p == nil:
 		return nil
+	case p.Failed:
+		return ui.Parts(ui.Banner(ui.Bad, p.Text))
+	case p.Done:
+		return ui.Parts(ui.Banner(ui.Good, p.Text))
 	}
-	var parts []fyne.CanvasObject
-	for _, row := range rows {
-		parts = append(parts, ui.Column(2, ui.Small(row.Label), ui.Code(cmp.Or(row.Exact, row.Value))))
+	count := ""
+	if p.Steps > 0 {
+		count = fmt.Sprintf("%d of %d confirmed", p.Step, p.Steps)
 	}
-	return ui.Parts(ui.Card(parts...))
+	// The step under way counts as half done, so that the bar is never empty.
+	permille := (2*p.Step + 1) * 500 / max(1, p.Steps)
+	return ui.Parts(ui.Column(8,
+		ui.Row(10, ui.Fill(ui.Strong(p.Text)), ui.Small(count).OneLine()),
+		ui.Bar(permille, ui.Accent),
+		ui.Small("Closing this window does not stop what you approved.")))
 }

@@ -53,10 +53,7 @@ func (f *form) show(fields []owner.Field) {
 
 func (f *form) build(fields []owner.Field) []fyne.CanvasObject {
 	f.controls = nil
-	var rows []fyne.CanvasObject
-	for _, field := range fields {
-		rows = append(rows, f.buildField(field))
-	}
+	rows := ui.Each(fields, f.buildField)
 	if rows == nil {
 		return nil
 	}

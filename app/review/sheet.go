@@ -2,7 +2,6 @@ package review
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"fyne.io/fyne/v2"
@@ -41,10 +40,10 @@ type sheet struct {
 func newSheet(w *Window, request owner.Request) *sheet {
 	s := &sheet{controls: w.controls, window: w, request: owner.Request{ID: request.ID}}
 	s.head = ui.NewLive(func(title string) []fyne.CanvasObject { return head(title, request.By.Agent) })
-	s.findings = ui.NewLive(findings)
+	s.findings = ui.NewList(findings)
 	s.sections = ui.NewLive(sections)
-	s.notes = ui.NewLive(notes)
-	s.technical = ui.NewLive(technical)
+	s.notes = ui.NewList(notes)
+	s.technical = ui.NewList(technical)
 	s.statements = ui.NewLive(s.buildStatements)
 	s.progress = ui.NewLive(progress)
 	s.form = newForm(s, !request.Incomplete)
@@ -123,7 +122,11 @@ func (s *sheet) showDetails() {
 	}
 	s.technical.Set(rows)
 	s.technicalButton.SetIcon(icon)
-	s.exactButton.SetText(map[bool]string{false: "Exact values", true: "Short values"}[s.exact])
+	label := "Exact values"
+	if s.exact {
+		label = "Short values"
+	}
+	s.exactButton.SetText(label)
 	ui.ShowIf(len(s.request.Technical) > 0, s.technicalButton)
 	ui.ShowIf(hasExact(s.request.Sections), s.exactButton)
 }
@@ -246,23 +249,44 @@ func (s *sheet) onTechnical() {
 	}
 }
 
-func progress(p *owner.Progress) []fyne.CanvasObject {
-	switch {
-	case p == nil:
-		return nil
-	case p.Failed:
-		return ui.Parts(ui.Banner(ui.Bad, p.Text))
-	case p.Done:
-		return ui.Parts(ui.Banner(ui.Good, p.Text))
+const buttonHeight, approveWidth = 44, 300
+
+// controls are the buttons and the passphrase, which serve one sheet after another. Fyne
+// keeps a discarded control in its caches for a while, so a flood of requests must not
+// make new ones.
+type controls struct {
+	exactButton, technicalButton *ui.Button
+	approve, close               *ui.Button
+	passphrase                   *ui.Entry
+	hint                         *ui.Text
+	answers, closing             *fyne.Container
+}
+
+func newControls(w *Window) *controls {
+	onSheet := func(handler func(*sheet)) func() {
+		return func() {
+			if w.sheet != nil {
+				handler(w.sheet)
+			}
+		}
 	}
-	count := ""
-	if p.Steps > 0 {
-		count = fmt.Sprintf("%d of %d confirmed", p.Step, p.Steps)
+	c := &controls{
+		exactButton:     ui.NewButton("", onSheet((*sheet).onExact)).Flat().With(theme.VisibilityIcon()),
+		technicalButton: ui.NewButton("Technical details", onSheet((*sheet).onTechnical)).Flat(),
+		approve:         ui.NewButton("", onSheet((*sheet).onApprove)).Primary(),
+		close:           ui.NewButton("Close", w.Dismiss),
+		passphrase:      ui.NewSecret("Your passphrase"),
+		hint:            ui.Small("").Sized(13),
 	}
-	// The step under way counts as half done, so that the bar is never empty.
-	permille := (2*p.Step + 1) * 500 / max(1, p.Steps)
-	return ui.Parts(ui.Column(8,
-		ui.Row(10, ui.Fill(ui.Strong(p.Text)), ui.Small(count).OneLine()),
-		ui.Bar(permille, ui.Accent),
-		ui.Small("Closing this window does not stop what you approved.")))
+	c.passphrase.OnChanged = func(string) { onSheet((*sheet).onPassphrase)() }
+	answers := ui.Columns(10, ui.Fill(ui.NewButton("Decline", w.Dismiss)), ui.Fixed(approveWidth, 0, c.approve))
+	c.answers = ui.Columns(0, ui.Space(), ui.Fixed(width-40, buttonHeight, answers))
+	c.closing = ui.Columns(0, ui.Space(), ui.Fixed(approveWidth/2, buttonHeight, c.close))
+	return c
+}
+
+// forget empties the passphrase, and hides it again if the owner had it shown.
+func (c *controls) forget() {
+	c.passphrase.Password = true
+	c.passphrase.SetText("")
 }

@@ -223,13 +223,10 @@ func (w *Window) onDeclineAll() {
 // onKey gets the keys that no control wants. Unless they move about the window, the owner
 // is typing into another one, where a Tab and a space may come next.
 func (w *Window) onKey(event *fyne.KeyEvent) {
-	if w.sheet == nil || ui.ScrollKey(w.sheet.page, event.Name) || event.Name == fyne.KeyTab || isShift(event.Name) {
+	movesFocus := slices.Contains([]fyne.KeyName{fyne.KeyTab, desktop.KeyShiftLeft, desktop.KeyShiftRight}, event.Name)
+	if w.sheet == nil || ui.ScrollKey(w.sheet.page, event.Name) || movesFocus {
 		return
 	}
 	w.window.Canvas().Unfocus()
 	w.sheet.disarm()
-}
-
-func isShift(key fyne.KeyName) bool {
-	return key == desktop.KeyShiftLeft || key == desktop.KeyShiftRight
 }

@@ -1,6 +1,8 @@
 package ui
 
 import (
+	"time"
+
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/canvas"
 	"fyne.io/fyne/v2/theme"
@@ -213,37 +215,42 @@ func (c *Check) FocusGained() {
 	Reveal(c)
 }
 
-// Segments is a row of buttons of which one is chosen.
-func Segments(options []string, chosen string, choose func(string)) *fyne.Container {
-	buttons := make([]*Button, len(options))
-	mark := func(chosen string) {
-		for _, button := range buttons {
-			button.Importance = widget.MediumImportance
-			if button.Text == chosen {
-				button.Importance = widget.HighImportance
-			}
+// Highlight makes the button with the chosen label stand out from the others.
+func Highlight(buttons []*Button, chosen string, others widget.Importance) {
+	for _, button := range buttons {
+		importance := others
+		if button.Text == chosen {
+			importance = widget.HighImportance
+		}
+		if button.Importance != importance {
+			button.Importance = importance
 			button.Refresh()
 		}
 	}
+}
+
+// Segments is a row of buttons of which one is chosen.
+func Segments(options []string, chosen string, choose func(string)) *fyne.Container {
+	buttons := make([]*Button, len(options))
 	line := Row(6)
 	for i, option := range options {
 		buttons[i] = NewButton(option, func() {
-			mark(option)
+			Highlight(buttons, option, widget.MediumImportance)
 			choose(option)
 		})
 		line.Objects = append(line.Objects, buttons[i])
 	}
-	mark(chosen)
+	Highlight(buttons, chosen, widget.MediumImportance)
 	return line
 }
 
 // CopyButton puts text on the clipboard, and says so for a moment.
-func CopyButton(label string, text func() string) *Button {
+func CopyButton(label, text string) *Button {
 	b := NewButton(label, nil).With(theme.ContentCopyIcon())
 	b.OnTapped = func() {
-		fyne.CurrentApp().Clipboard().SetContent(text())
+		fyne.CurrentApp().Clipboard().SetContent(text)
 		b.SetIcon(theme.ConfirmIcon())
-		After(copiedFor, func() { b.SetIcon(theme.ContentCopyIcon()) })
+		new(Timer).Start(2*time.Second, func() { b.SetIcon(theme.ContentCopyIcon()) })
 	}
 	return b
 }

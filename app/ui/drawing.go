@@ -71,8 +71,8 @@ func backdrop(paint func() *canvas.Rectangle, content fyne.CanvasObject) *fyne.C
 	return Stack(behind, content)
 }
 
-func washed(tone Tone, radius float32, content fyne.CanvasObject) *fyne.Container {
-	return backdrop(func() *canvas.Rectangle { return &canvas.Rectangle{FillColor: wash(tone), CornerRadius: radius} }, content)
+func washed(tone Tone, content fyne.CanvasObject) *fyne.Container {
+	return backdrop(func() *canvas.Rectangle { return &canvas.Rectangle{FillColor: wash(tone), CornerRadius: 10} }, content)
 }
 
 // Card groups objects, one under another, on a raised surface.
@@ -103,7 +103,7 @@ func Line() fyne.CanvasObject {
 
 // Badge is a word or two on a tinted pill.
 func Badge(text string, tone Tone) *fyne.Container {
-	return washed(tone, 10, Inset(9, 3, newText(text, 11.5, true, tone).OneLine()))
+	return washed(tone, Inset(9, 3, newText(text, 11.5, true, tone).OneLine()))
 }
 
 // Icon is a theme icon in a tone.
@@ -130,7 +130,7 @@ func Banner(tone Tone, text string, actions ...fyne.CanvasObject) *fyne.Containe
 		icon = theme.ErrorIcon()
 	}
 	line := append([]fyne.CanvasObject{Icon(icon, tone), Fill(Body(text))}, actions...)
-	return washed(tone, 10, Inset(12, 9, Row(10, line...)))
+	return washed(tone, Inset(12, 9, Row(10, line...)))
 }
 
 // Bar shows a share, from 0 to 1000.

@@ -1,6 +1,8 @@
 package ui
 
 import (
+	"slices"
+
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 )
@@ -12,13 +14,7 @@ func heightAt(object fyne.CanvasObject, width float32) float32 {
 }
 
 func shown(objects []fyne.CanvasObject) []fyne.CanvasObject {
-	visible := make([]fyne.CanvasObject, 0, len(objects))
-	for _, object := range objects {
-		if object.Visible() {
-			visible = append(visible, object)
-		}
-	}
-	return visible
+	return slices.DeleteFunc(slices.Clone(objects), func(object fyne.CanvasObject) bool { return !object.Visible() })
 }
 
 // box lays its objects over each other, inside margins.
@@ -164,11 +160,6 @@ func (r row) Layout(objects []fyne.CanvasObject, size fyne.Size) {
 		Place(object, x, (size.Height-height)/2, widths[i], height)
 		x += widths[i] + r.gap
 	}
-}
-
-// Pair is a label with its value on the right.
-func Pair(label string, value fyne.CanvasObject) *fyne.Container {
-	return Columns(12, Fixed(150, 0, Quiet(label)), Fill(value))
 }
 
 // Divided puts objects one under another with hairlines between them.

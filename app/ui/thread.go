@@ -2,13 +2,12 @@ package ui
 
 import (
 	"reflect"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"fyne.io/fyne/v2"
 )
-
-const copiedFor = 2 * time.Second
 
 var ended atomic.Bool
 
@@ -37,8 +36,12 @@ func Go(work func() error, done func(error)) {
 	}()
 }
 
-// After runs change on the UI thread after a delay, unless cancel is called there first.
-func After(delay time.Duration, change func()) (cancel func()) {
+// Timer runs a change on the UI thread after a delay. Its zero value is ready.
+type Timer struct{ cancel func() }
+
+// Start replaces whatever the timer was waiting to do.
+func (t *Timer) Start(delay time.Duration, change func()) {
+	t.Stop()
 	cancelled := false
 	timer := time.AfterFunc(delay, func() {
 		Post(func() {
@@ -47,19 +50,10 @@ func After(delay time.Duration, change func()) (cancel func()) {
 			}
 		})
 	})
-	return func() {
+	t.cancel = func() {
 		cancelled = true
 		timer.Stop()
 	}
-}
-
-// Timer is a delay that can be started again. Its zero value is ready.
-type Timer struct{ cancel func() }
-
-// Start replaces whatever the timer was waiting to do.
-func (t *Timer) Start(delay time.Duration, change func()) {
-	t.Stop()
-	t.cancel = After(delay, change)
 }
 
 // Stop cancels it.
@@ -84,6 +78,16 @@ func NewLive[T any](build func(T) []fyne.CanvasObject) *Live[T] {
 	return l
 }
 
+// NewList returns a part that is hidden while its list is empty.
+func NewList[T any](build func([]T) fyne.CanvasObject) *Live[[]T] {
+	return NewLive(func(items []T) []fyne.CanvasObject {
+		if len(items) == 0 {
+			return nil
+		}
+		return Parts(build(items))
+	})
+}
+
 // Set shows data.
 func (l *Live[T]) Set(data T) {
 	if l.last != nil && reflect.DeepEqual(*l.last, data) {
@@ -100,13 +104,16 @@ func (l *Live[T]) Set(data T) {
 }
 
 func contains(object, target fyne.CanvasObject) bool {
-	for _, child := range Children(object) {
-		if child == target || contains(child, target) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(Children(object), func(child fyne.CanvasObject) bool { return child == target || contains(child, target) })
 }
 
 // Parts lists objects, for a Live's build function.
 func Parts(objects ...fyne.CanvasObject) []fyne.CanvasObject { return objects }
+
+// Each builds an object for each item.
+func Each[T any](items []T, build func(T) fyne.CanvasObject) (objects []fyne.CanvasObject) {
+	for _, item := range items {
+		objects = append(objects, build(item))
+	}
+	return objects
+}
