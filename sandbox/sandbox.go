@@ -6,6 +6,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,7 +42,7 @@ type Chain struct {
 
 // NewChain starts a chain and seeds its market.
 func NewChain(options Options) (*Chain, error) {
-	listener, err := listenOnLoopback(options.Listen)
+	listener, err := listenOnLoopback(cmp.Or(options.Listen, "127.0.0.1:0"))
 	if err != nil {
 		return nil, err
 	}
@@ -61,9 +62,6 @@ func NewChain(options Options) (*Chain, error) {
 
 // listenOnLoopback refuses other addresses: the sandbox's controls have no authentication.
 func listenOnLoopback(address string) (net.Listener, error) {
-	if address == "" {
-		address = "127.0.0.1:0"
-	}
 	host, _, err := net.SplitHostPort(address)
 	if err != nil || host != "localhost" && !net.ParseIP(host).IsLoopback() {
 		return nil, fmt.Errorf("cannot listen on %q: give a loopback address and a port, such as 127.0.0.1:8545", address)

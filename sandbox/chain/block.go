@@ -107,7 +107,7 @@ func (c *Chain) seal(b *block) {
 	c.byHash[b.hash] = b
 	c.minedAt = time.Now()
 
-	if b.overwritten.size() > largestUndo {
+	if len(b.overwritten.accounts)+len(b.overwritten.storage) > largestUndo {
 		b.overwritten = nil
 	}
 	if old := len(c.blocks) - 1 - recentBlocks; old >= 0 {

@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -161,10 +162,8 @@ func (a callArguments) message() (*core.Message, error) {
 		return nil, err
 	}
 	message.To = a.To
-	for _, price := range []*hexutil.U256{a.GasPrice, a.MaxFeePerGas} {
-		if price != nil {
-			message.GasPrice, message.GasFeeCap = (*uint256.Int)(price), (*uint256.Int)(price)
-		}
+	if price := (*uint256.Int)(cmp.Or(a.MaxFeePerGas, a.GasPrice)); price != nil {
+		message.GasPrice, message.GasFeeCap = price, price
 	}
 	return message, nil
 }

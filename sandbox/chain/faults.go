@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"cmp"
 	"math/big"
 	"math/rand/v2"
 	"slices"
@@ -67,12 +68,7 @@ func (f *activeFaults) tooSoon() bool {
 	return false
 }
 
-func (f *activeFaults) baseFee() *big.Int {
-	if f.GasPrice != nil {
-		return f.GasPrice
-	}
-	return big.NewInt(defaultBaseFee)
-}
+func (f *activeFaults) baseFee() *big.Int { return cmp.Or(f.GasPrice, big.NewInt(defaultBaseFee)) }
 
 // shortenPage returns calldata with its `limit` argument lowered to MaxPage, if it has one.
 // Every paged view takes only one-word arguments.
@@ -149,10 +145,7 @@ func (c *Chain) settingsFor(previous, next control.Faults) []Call {
 	var calls []Call
 	if !same(previous.EscrowFee, next.EscrowFee) {
 		for _, escrow := range escrows {
-			fee := big.NewInt(escrow.fee)
-			if next.EscrowFee != nil {
-				fee = next.EscrowFee
-			}
+			fee := cmp.Or(next.EscrowFee, big.NewInt(escrow.fee))
 			calls = append(calls, Operate(escrow.key.Address(), "setFee(uint256,address)", fee, FeeRecipient))
 		}
 	}

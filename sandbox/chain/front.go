@@ -2,6 +2,7 @@ package chain
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -153,7 +154,11 @@ func (f *front) serveNode(w http.ResponseWriter, r *http.Request, q request) {
 
 	switch {
 	case strikes(faults.Throttle) || faults.tooSoon():
-		throttle(w, faults)
+		status := http.StatusTooManyRequests
+		if faults.ThrottleAsForbidden {
+			status = http.StatusForbidden
+		}
+		http.Error(w, http.StatusText(status), status)
 	case strikes(faults.Hang):
 		f.wait(r, faults, nil)
 		panic(http.ErrAbortHandler)
@@ -177,12 +182,7 @@ func (f *front) serveNode(w http.ResponseWriter, r *http.Request, q request) {
 	}
 }
 
-func (call rpcCall) id() string {
-	if call.ID == nil {
-		return "null"
-	}
-	return string(call.ID)
-}
+func (call rpcCall) id() string { return cmp.Or(string(call.ID), "null") }
 
 // mistyped returns a well-formed answer whose results are not what any method returns.
 func (q request) mistyped() string {
@@ -200,14 +200,6 @@ func (q request) mistyped() string {
 func reply(w http.ResponseWriter, body string) {
 	w.Header().Set("Content-Type", "application/json")
 	_, _ = io.WriteString(w, body) // It fails only when the client has left.
-}
-
-func throttle(w http.ResponseWriter, faults *activeFaults) {
-	status := http.StatusTooManyRequests
-	if faults.ThrottleAsForbidden {
-		status = http.StatusForbidden
-	}
-	http.Error(w, http.StatusText(status), status)
 }
 
 func (f *front) delay(r *http.Request, faults *activeFaults) {

@@ -49,7 +49,12 @@ func (c *Chain) genesis(b *block) error {
 	if err := c.run(b, bridgeReserves()...); err != nil {
 		return err
 	}
-	if err := c.deploy(b, slices.Concat(serviceModels(), bridgeModels(), tradingModels())); err != nil {
+	services := []deployment{
+		{model: "PriceOracle", address: manifest.Sandbox().Oracle},
+		{model: "AccountOnboard", address: manifest.Onboarding.Address()},
+		{model: "Messaging", address: manifest.Messaging.Address()},
+	}
+	if err := c.deploy(b, slices.Concat(services, bridgeModels(), tradingModels())); err != nil {
 		return err
 	}
 	return c.run(b, slices.Concat(postRates(c.prices), escrowSetup())...)
@@ -140,14 +145,6 @@ func bridgeOf(private *manifest.Asset) common.Address {
 		}
 	}
 	return common.Address{}
-}
-
-func serviceModels() []deployment {
-	return []deployment{
-		{model: "PriceOracle", address: manifest.Sandbox().Oracle},
-		{model: "AccountOnboard", address: manifest.Onboarding.Address()},
-		{model: "Messaging", address: manifest.Messaging.Address()},
-	}
 }
 
 func bridgeReserves() []Call {

@@ -33,8 +33,6 @@ func newWorld() *world {
 	return &world{map[common.Address]*account{}, map[slot]common.Hash{}}
 }
 
-func (w *world) size() int { return len(w.accounts) + len(w.storage) }
-
 func (w *world) setAccount(address common.Address, a *account) {
 	if a == nil {
 		delete(w.accounts, address)

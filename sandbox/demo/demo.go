@@ -7,12 +7,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/big"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/ethereum/go-ethereum/common"
+
+	"chainwhisper/runtime/amount"
+	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
 	"chainwhisper/sandbox"
 	"chainwhisper/sandbox/control"
@@ -38,7 +43,7 @@ type show struct {
 	url        string
 	control    *control.Client
 	node       *node.Client
-	transcript *transcript
+	transcript *os.File
 
 	mu       sync.Mutex // guards cleanups
 	cleanups []func() error
@@ -53,7 +58,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 	s.say("ChainWhisper demo. Everything here is SIMULATED: a chain on this computer, throwaway wallets, no real money.")
 	s.say("Chain:      %s", s.url)
-	s.say("Transcript: %s", s.transcript.file.Name())
+	s.say("Transcript: %s", s.transcript.Name())
 	if err := s.rehearse(ctx); err != nil {
 		return err
 	}
@@ -87,10 +92,10 @@ func (s *show) prepare(ctx context.Context) (err error) {
 	if s.node, err = node.Dial(s.url); err != nil {
 		return err
 	}
-	if s.transcript, err = newTranscript(s.Transcript); err != nil {
+	if s.transcript, err = createTranscript(s.Transcript); err != nil {
 		return fmt.Errorf("cannot write the transcript: %w", err)
 	}
-	s.atEnd(s.transcript.file.Close)
+	s.atEnd(s.transcript.Close)
 	return nil
 }
 
@@ -110,4 +115,42 @@ func (s *show) cleanUp() (err error) {
 
 func (s *show) say(format string, args ...any) {
 	_, _ = fmt.Fprintf(s.Out, format+"\n", args...) // With nobody reading, the show still ends properly.
+}
+
+// balances is what the chain says that a wallet holds of the demo's two assets, in base units.
+type balances struct{ usdc, coti *big.Int }
+
+func usdc() *manifest.Asset { return manifest.MustAsset("USDC.e") }
+
+func (s *show) balancesOf(wallet common.Address) (b balances, err error) {
+	if b.usdc, err = s.control.Balance(usdc(), wallet); err != nil {
+		return b, err
+	}
+	b.coti, err = s.control.Balance(manifest.COTI(), wallet)
+	return b, err
+}
+
+func (b balances) since(before balances) balances {
+	return balances{new(big.Int).Sub(b.usdc, before.usdc), new(big.Int).Sub(b.coti, before.coti)}
+}
+
+// signed writes a change exactly.
+func signed(asset *manifest.Asset, change *big.Int) string {
+	return [...]string{"-", "", "+"}[change.Sign()+1] + amount.Group(asset.Format(new(big.Int).Abs(change)))
+}
+
+func (s *show) showBalances(wallet common.Address, before balances) error {
+	after, err := s.balancesOf(wallet)
+	if err != nil {
+		return err
+	}
+	const layout = "  %-6s %10s %30s %28s"
+	row := func(asset *manifest.Asset, before, after *big.Int) {
+		s.say(layout, asset, amount.Group(asset.Format(before)), amount.Group(asset.Format(after)), signed(asset, new(big.Int).Sub(after, before)))
+	}
+	s.say("\nBalances of %s, read from the chain (SIMULATED)", manifest.Hex(wallet))
+	s.say(layout, "", "before", "after", "change")
+	row(usdc(), before.usdc, after.usdc)
+	row(manifest.COTI(), before.coti, after.coti)
+	return nil
 }

@@ -31,7 +31,7 @@ type trader struct {
 	name       string
 	wallet     common.Address
 	servers    map[string]*agent.Server
-	transcript *transcript
+	transcript *os.File
 }
 
 // command returns a command for one of our programs on a state directory. It ends with ctx.
@@ -69,8 +69,8 @@ func call[T any](ctx context.Context, a *trader, program, tool, arguments string
 	if err != nil {
 		return result, err
 	}
-	err = a.transcript.record(exchange{
-		Agent: a.name, Wallet: manifest.Hex(a.wallet), Server: program, Tool: "chainwhisper_" + tool,
+	err = json.NewEncoder(a.transcript).Encode(exchange{
+		At: timefmt.Format(time.Now()), Agent: a.name, Wallet: manifest.Hex(a.wallet), Server: program, Tool: "chainwhisper_" + tool,
 		Arguments: json.RawMessage(arguments), Result: json.RawMessage(reply.Text),
 	})
 	if err != nil {
@@ -130,10 +130,7 @@ func (a *trader) unfinished(op api.Operation) error {
 	return fmt.Errorf("the %s of the agent %q ended as %s", op.Summary, a.name, reason)
 }
 
-// transcript records each tool call as a line of JSON. It is safe for concurrent use,
-// since a line is one write.
-type transcript struct{ file *os.File }
-
+// exchange is a line of the transcript. Each is one write, so traders can share the file.
 type exchange struct {
 	At        string          `json:"at"`
 	Agent     string          `json:"agent"`
@@ -144,19 +141,12 @@ type exchange struct {
 	Result    json.RawMessage `json:"result"`
 }
 
-func newTranscript(path string) (*transcript, error) {
+func createTranscript(path string) (*os.File, error) {
 	if path == "" {
-		file, err := os.CreateTemp("", "chainwhisper-transcript-*.jsonl")
-		return &transcript{file}, err
+		return os.CreateTemp("", "chainwhisper-transcript-*.jsonl")
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
 	}
-	file, err := os.Create(path)
-	return &transcript{file}, err
-}
-
-func (t *transcript) record(e exchange) error {
-	e.At = timefmt.Format(time.Now())
-	return json.NewEncoder(t.file).Encode(e)
+	return os.Create(path)
 }

@@ -8,10 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
 	"chainwhisper/runtime/fault"
+	"chainwhisper/runtime/order"
 	"chainwhisper/signer/owner"
 )
 
@@ -181,4 +183,90 @@ func (o *Owner) decide(approve bool) {
 	}
 	approvals.Decline(o.shown.ID)
 	o.printf("Declined.\n")
+}
+
+var gradeWords = map[owner.Grade]string{owner.Routine: "Note", owner.Warning: "WARNING", owner.Danger: "DANGER"}
+
+// render writes a request as the review window would show it.
+func render(request owner.Request) string {
+	lines := []string{"", "=== " + request.Title + " (SIMULATED) ==="}
+	row := func(label, value string) { lines = append(lines, fmt.Sprintf("  %-24s %s", label, value)) }
+	if request.By.IsAgent() {
+		row("Asked by agent", fmt.Sprintf("%q", request.By.Agent))
+	}
+	for _, section := range request.Sections {
+		if section.Heading != "" {
+			lines = append(lines, section.Heading)
+		}
+		for _, r := range slices.Concat(section.Main, section.Rows) {
+			row(r.Label, r.Value)
+		}
+	}
+	for _, finding := range request.Findings {
+		lines = append(lines, "  "+gradeWords[finding.Grade]+": "+finding.Text)
+	}
+	for _, note := range request.Notes {
+		lines = append(lines, "  "+note)
+	}
+	for _, statement := range request.Acknowledgements {
+		lines = append(lines, "  By approving you confirm: "+statement)
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+// Commands describes what can be typed in place of the tray's menu.
+const Commands = "pause, resume, stop, clear-stop, cancel-all, revoke POLICY, cut-off AGENT, share HANDLE, accept LINK, export FILE"
+
+// command starts the owner's command on a line, and reports whether it is one. It runs in
+// the background, since it may itself ask for an answer.
+func (o *Owner) command(ctx context.Context, line string) bool {
+	name, argument, _ := strings.Cut(line, " ")
+	argument = strings.TrimSpace(argument)
+	c, result := o.Controls, "done"
+	run, known := map[string]func() error{
+		"pause":      c.Pause,
+		"stop":       c.Stop,
+		"resume":     func() error { return c.Resume(ctx) },
+		"clear-stop": func() error { return c.ClearStop(ctx) },
+		"cancel-all": func() error { return c.PauseAndCancel(ctx) },
+		"revoke":     func() error { return c.Revoke(argument) },
+		"cut-off":    func() error { return c.CutOff(argument) },
+		"export":     func() error { return o.export(argument) },
+		"share": func() error {
+			id, err := order.ParseHandle("the order", argument)
+			if err == nil {
+				result, err = c.ShareLink(ctx, id)
+			}
+			return err
+		},
+		"accept": func() error {
+			id, err := c.AcceptLink(ctx, argument)
+			result = id.String()
+			return err
+		},
+	}[name]
+	if known {
+		go func() {
+			if err := run(); err != nil {
+				result = "failed: " + err.Error()
+			}
+			o.printf("%s: %s\n", name, result)
+		}()
+	}
+	return known
+}
+
+// export writes the audit log to a new private file, and leaves none if it fails.
+func (o *Owner) export(path string) error {
+	if path = strings.Trim(path, `"'`); path == "" {
+		return errors.New("name a new file, as in: export receipts.json")
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(o.Controls.ExportReceipts(file), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
 }

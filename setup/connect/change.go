@@ -173,7 +173,6 @@ type State string
 
 // The states.
 const (
-	NotInstalled State = "not-installed"
 	NotConnected State = "not-connected"
 	Connected    State = "connected"
 	// Outdated means that an entry is missing, or runs another program or state directory.
@@ -190,11 +189,8 @@ type Status struct {
 	Problem string `json:"-"`
 }
 
-// Status compares the client's file with what Connect would write. It changes nothing.
+// Status compares an installed client's file with what Connect would write. It changes nothing.
 func (c Client) Status(p Programs) Status {
-	if !c.Installed && !exists(c.File) {
-		return Status{Client: c, State: NotInstalled}
-	}
 	command := "`chainwhisper connect " + c.ID + "`"
 	change, err := c.Connect(p)
 	updates := slices.ContainsFunc(change.Steps, func(step Step) bool { return step.Action == Update })
