@@ -127,6 +127,20 @@ func TestCancelAllGetsPastAStrandedTransaction(t *testing.T) {
 	}
 }
 
+// No order is open, so no exit clears the way for the one that is being called back.
+func TestCancelAllEndsWhenAnOrderWaitsBehindAStrandedSwap(t *testing.T) {
+	t.Parallel()
+	trader, agent := guest(t, "approve")
+	swap, ask := agent.Prepare("swap", sellUSDC), agent.Prepare("create_trade", offerCOTI)
+	trader.Chain.Faults(heldMining)
+	for _, id := range []string{swap, ask} {
+		agent.Submit(id, "")
+		awaitSigned(t, agent, id, "1")
+	}
+	trader.Chain.Faults(gasAt(4 * usualGas))
+	cancelAll(t, trader, nothing)
+}
+
 func TestAStrandedOrderSaysWhyAndNeverGoesLiveAfterAPause(t *testing.T) {
 	t.Parallel()
 	trader, agent := guest(t, "approve")

@@ -3,7 +3,11 @@
 package soak
 
 import (
+	"bytes"
 	"math/big"
+	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -12,22 +16,39 @@ import (
 	"github.com/ethereum/go-ethereum/rpc"
 
 	"chainwhisper/internal/testkit"
+	"chainwhisper/internal/testkit/check"
+	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
+	"chainwhisper/runtime/order"
+	"chainwhisper/runtime/receipt"
 )
 
 // attempt is one operation as its agent saw it end.
 type attempt struct {
 	id, kind, policy string
 	// usdc is what the agent asked to pay in USDC.e, in base units.
-	usdc   int64
-	status string
-	hashes []common.Hash
+	usdc         int64
+	agent        *testkit.Agent
+	status, code string
+	hashes       []common.Hash
+	// undone is set if the agent was told that the chain undid a transaction.
+	undone bool
 }
 
 func (a *attempt) observe(reply testkit.Reply) {
 	a.status, a.hashes = reply.Get("status"), reply.Transactions()
+	a.code, _ = reply.Find("errorCode")
+	a.undone = strings.Contains(reply.Text, "undid a transaction")
+}
+
+// observeAgain takes the last word. An ending may change only if the agent is told why, and a failure never becomes a trade.
+func (a *attempt) observeAgain(t *testing.T) {
+	told := *a
+	if a.observe(a.agent.Await(a.id)); a.status != told.status && (!a.undone || a.status == "completed") {
+		t.Errorf("%s (%s) was %s, and is now %s", a.id, a.kind, told.status, a.status)
+	}
 }
 
 // journal collects the attempts of all agents.
@@ -83,14 +104,46 @@ func walk(t *testing.T, trader *testkit.Trader, fromNonce uint64) map[common.Has
 	return all
 }
 
-// trades reports whether the transaction succeeded and was not a token's approval.
+// trades reports whether the transaction succeeded and was neither a token's approval nor a cancelled nonce.
 func (m *mined) trades() bool {
 	for _, asset := range manifest.Assets() {
 		if asset.Address == m.To {
 			return false
 		}
 	}
-	return m.receipt.Succeeded()
+	return m.receipt.Succeeded() && m.To != m.From
+}
+
+// takesOrderOff reports whether the transaction is what the owner's cancel-all sends.
+func (m *mined) takesOrderOff() bool {
+	escrow, toEscrow := order.EscrowAt(m.To)
+	if !toEscrow {
+		return m.To == m.From && len(m.Input) == 0
+	}
+	return strings.HasPrefix(check.Must(contract.Of(escrow).ABI().MethodById(m.Input)).RawName, "cancel")
+}
+
+// checkLog requires that the wallet's receipts verify against the chain, and returns them as text.
+func checkLog(t *testing.T, trader *testkit.Trader) string {
+	file := filepath.Join(t.TempDir(), "receipts.json")
+	trader.Do("export " + file)
+	text := check.Must(os.ReadFile(file))
+	if verdict := check.Must(receipt.Verify(t.Context(), bytes.NewReader(text), receipt.Options{Node: trader.Chain.Node})); !verdict.OK() {
+		t.Errorf("the export: %v", verdict)
+	}
+	return string(text)
+}
+
+func checkAllowances(t *testing.T, trader *testkit.Trader) {
+	for _, escrow := range manifest.Escrows {
+		var left action.Reading
+		testkit.Check(t, trader.Chain.Node.Ask(t.Context(), func(b *node.Batch) {
+			action.ReadAllowance(b, trader.Wallet, manifest.MustAsset("USDC.e"), escrow).Into(&left)
+		}))
+		if left.Public.Sign() != 0 {
+			t.Errorf("%s may still take %s units of USDC.e", escrow, left.Public)
+		}
+	}
 }
 
 type transfer struct {
@@ -109,7 +162,7 @@ func (m *mined) usdcPaid(t *testing.T) (units int64) {
 	return units
 }
 
-// audit checks that every transaction belongs to one operation, that each completed
+// audit checks that every transaction belongs to one operation or to a cancel-all, that each completed
 // operation traded exactly once and no other did, and returns the USDC.e spent by policy.
 func audit(t *testing.T, trader *testkit.Trader, fromNonce uint64, attempts []attempt) map[string]int64 {
 	unclaimed, spent := walk(t, trader, fromNonce), map[string]int64{}
@@ -136,8 +189,12 @@ func audit(t *testing.T, trader *testkit.Trader, fromNonce uint64, attempts []at
 		}
 		spent[a.policy] += paid
 	}
+	log := checkLog(t, trader)
 	for hash, tx := range unclaimed {
-		t.Errorf("no operation reports %s, nonce %d", hash, tx.Nonce)
+		if !tx.takesOrderOff() || !strings.Contains(log, hash.Hex()) {
+			t.Errorf("no operation reports %s, nonce %d", hash, tx.Nonce)
+		}
 	}
+	checkAllowances(t, trader)
 	return spent
 }

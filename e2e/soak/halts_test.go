@@ -131,7 +131,7 @@ func prepareRound(random *rand.Rand, policies []*model, earlier int) (round []*p
 		for _, p := range policies {
 			whole, fraction := 5+random.IntN(40), earlier+len(round)
 			id := p.agent.Prepare("swap", `{"sellAsset":"USDC.e","buyAsset":"COTI","amount":"%d.%06d"}`, whole, fraction)
-			round = append(round, &planned{attempt{id: id, kind: "buy", usdc: int64(whole*1_000_000 + fraction)}, p})
+			round = append(round, &planned{attempt{id: id, agent: p.agent, kind: "buy", usdc: int64(whole*1_000_000 + fraction)}, p})
 		}
 	}
 	return round

@@ -19,7 +19,7 @@ import (
 
 var (
 	seed       = flag.Uint64("seed", 1, "decides every random choice that the tests and the node make")
-	operations = flag.Int("operations", 120, "how many operations the soak runs; the signer is killed once for every ten")
+	operations = flag.Int("operations", 160, "how many operations the soak runs; the signer is killed once for every ten")
 )
 
 const agents = 8
@@ -65,17 +65,24 @@ func (w *worker) plan(number int64) (attempt, testkit.Reply) {
 	return attempt{kind: "shield"}, w.Plan("prepare_privacy_bridge", `{"pair":"coti","direction":"public-to-private","amount":%q}`, coti)
 }
 
+func (w *worker) paused() bool {
+	return strings.Contains(w.Sign("signer_status", `{}`).Text, `"globalPaused":true`)
+}
+
 // perform runs one operation to its end as a careful agent would: whatever happens, it
 // repeats the same call and never plans again.
 func (w *worker) perform(number int64) attempt {
 	deadline := time.Now().Add(3 * testkit.Patience)
+	for w.paused() && time.Now().Before(deadline) {
+		time.Sleep(50 * time.Millisecond)
+	}
 	a, plan := w.plan(number)
 	for ; plan.IsError || plan.Get("data.status") != "ready"; a, plan = w.plan(number) {
 		if time.Now().After(deadline) {
 			w.t.Fatalf("nothing can be planned: %s", plan.Text)
 		}
 	}
-	a.id = plan.Get("data.envelope.operationId")
+	a.id, a.agent = plan.Get("data.envelope.operationId"), w.Agent
 	if w.random.IntN(4) > 0 {
 		a.policy = w.policy
 	}
@@ -88,8 +95,6 @@ func (w *worker) perform(number int64) attempt {
 					w.open = append(w.open, reply.Get("result.order.handle"))
 				}
 			}
-			code, _ := reply.Find("errorCode")
-			a.kind += " " + code
 			return a
 		}
 		if time.Now().After(deadline) {
@@ -128,35 +133,44 @@ func TestSoak(t *testing.T) {
 	}
 	// The kills fall in the first four fifths, so that the last shows one signer's memory over time.
 	kills, random := int(total/10), rand.New(rand.NewPCG(*seed, agents))
-	for kill := 1; kill <= kills && !t.Failed(); kill++ {
-		for done.count() < kill*8 && !t.Failed() {
-			time.Sleep(time.Millisecond)
+	trouble := troubles{t, trader, &done, faults, random, map[string]int{}}
+	for kill, every := 1, 1+kills/200; kill <= kills && !t.Failed(); kill++ {
+		trouble.resumingUntil(func() bool { return done.count() >= kill*8 })
+		if kill%every == 0 {
+			trouble.next(kill / every)
 		}
 		time.Sleep(time.Duration(random.IntN(40_000)) * time.Microsecond)
 		trader.Kill()
 		trader.Start()
 	}
-	memory := watchMemory(t, &done, int(total), map[string]int{"signer": trader.PID(), "planner": workers[0].Planner.PID(), "shim": workers[0].Signer.PID()})
+	trouble.resumingUntil(func() bool { return done.count() >= int(total)*85/100 })
+	memory := watchMemory(t, map[string]int{"signer": trader.PID(), "planner": workers[0].Planner.PID(), "shim": workers[0].Signer.PID()})
+	trouble.resumingUntil(func() bool { return done.count() == int(total) })
 	running.Wait()
 	memory()
 
 	trader.Chain.Faults(control.Faults{})
 	testkit.Check(t, trader.Chain.Control.Mine())
+	// This also makes the signer look at the chain.
+	trouble.cancelAll()
+	for i := range done.attempts {
+		done.attempts[i].observeAgain(t)
+	}
 	spent := audit(t, trader, firstNonce, done.attempts)
 	for _, w := range workers {
 		if spent[w.policy] > budget*1_000_000 {
 			t.Errorf("a policy spent %d against a budget of %d USDC.e", spent[w.policy], budget)
 		}
-		w.Sign("signer_status", `{}`).Want("pendingOperations.count", "0", "autonomy.globalPaused", "false")
+		w.Sign("signer_status", `{}`).Want("pendingOperations.count", "0")
 	}
 	summarise(t, done.attempts, kills)
+	if t.Logf("troubles: %v", trouble.happened); len(trouble.happened) < 4 {
+		t.Error("not every kind of trouble met a transaction")
+	}
 }
 
 // watchMemory reads the programs' memory once the last signer has warmed up, and compares it at the end.
-func watchMemory(t *testing.T, done *journal, total int, pids map[string]int) (compare func()) {
-	for done.count() < total*85/100 && !t.Failed() {
-		time.Sleep(time.Millisecond)
-	}
+func watchMemory(t *testing.T, pids map[string]int) (compare func()) {
 	before := map[string]int{}
 	for name, pid := range pids {
 		before[name] = testkit.Memory(t, pid, "RssAnon")
@@ -173,20 +187,27 @@ func watchMemory(t *testing.T, done *journal, total int, pids map[string]int) (c
 }
 
 func summarise(t *testing.T, attempts []attempt, kills int) {
-	endings, completed := map[string]int{}, 0
+	endings, completed, undone := map[string]int{}, 0, 0
 	for _, a := range attempts {
-		endings[a.status+" "+a.kind]++
+		endings[a.status+" "+a.kind+" "+a.code]++
 		// Nobody else trades here, so only our own operations could have got in each other's way.
-		if strings.Contains(a.kind, "REVERTED") {
+		// An agent's cancel may meet the owner's, and what the chain undid may meet anything.
+		if strings.Contains(a.code, "REVERTED") && a.kind != "cancel" && !a.undone {
 			t.Errorf("%s (%s) reverted", a.id, a.kind)
+		}
+		if a.undone {
+			undone++
 		}
 		if a.status == "completed" {
 			completed++
 		}
 	}
-	t.Logf("%d operations, %d completed, %d kills: %v", len(attempts), completed, kills, endings)
-	if !slices.ContainsFunc(attempts, func(a attempt) bool { return strings.Contains(a.kind, "CUMULATIVE_SPEND_EXCEEDED") }) {
+	t.Logf("%d operations, %d completed, %d undone by the chain, %d kills: %v", len(attempts), completed, undone, kills, endings)
+	if !slices.ContainsFunc(attempts, func(a attempt) bool { return strings.Contains(a.code, "CUMULATIVE_SPEND_EXCEEDED") }) {
 		t.Error("no budget ran out, so none was tested")
+	}
+	if undone == 0 {
+		t.Error("the chain undid nothing that had been reported")
 	}
 	if completed < len(attempts)*2/3 {
 		t.Error("too few operations completed for the run to show anything")

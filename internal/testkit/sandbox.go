@@ -66,9 +66,14 @@ func (c *Chain) Order(handle string) *order.Order {
 	return o
 }
 
-// Funded reads the orders that hold an account's funds, and the newest block. Faults apply to it.
-func (c *Chain) Funded(account common.Address) ledger.Funded {
-	return check.Must(ledger.ReadFunded(context.Background(), c.Node, account, nil))
+// Funded reads the orders that hold an account's funds, asking again while the node is faulty.
+func (c *Chain) Funded(account common.Address) (funded ledger.Funded) {
+	Eventually(c.t, "the orders to be read", func() bool {
+		var err error
+		funded, err = ledger.ReadFunded(context.Background(), c.Node, account, nil)
+		return err == nil
+	})
+	return funded
 }
 
 // Watch notes an account's balance, and returns a function that says in whole tokens how it has changed since.

@@ -43,8 +43,13 @@ func refuseWhileCancelling(tx *store.Tx, op *runner.Operation) error {
 	if cancelling, _, err := cancellingAll.Get(tx, store.Only); err != nil || !cancelling || !offers(op) {
 		return err
 	}
-	return fault.New(fault.OperationDiscarded, "the owner is cancelling all orders").Then("Do not make new orders unless the owner wants it.")
+	return errCancellingAll
 }
+
+var errCancellingAll = fault.New(fault.OperationDiscarded, "the owner is cancelling all orders").Then("Do not make new orders unless the owner wants it.")
+
+// inTheWay reports an operation that would add an order, or that is stuck for good and may hold up one that is being called back.
+func inTheWay(op *runner.Operation) bool { return offers(op) || op.Delay.NeedsOwner && !op.Approved }
 
 // survey is what stands between the wallet and having no order.
 type survey struct {
@@ -68,11 +73,9 @@ func (a *Authority) survey(ctx context.Context) (s survey, err error) {
 
 // CancelAll asks the owner once, and then cancels until the chain shows no order left, those that were on their way included.
 func (a *Authority) CancelAll(ctx context.Context) error {
+	// If the node does not say which orders there are, the owner's yes still covers them all.
 	s, err := a.survey(ctx)
-	if err != nil {
-		return err
-	}
-	if s.clear() {
+	if err == nil && s.clear() {
 		if len(s.Unverified) == 0 {
 			a.Notices.Post("No orders to cancel", "Autonomy is paused, and the wallet has no open order.")
 		}
@@ -127,7 +130,7 @@ func (a *Authority) cancelUntilClear(ticket *owner.Ticket) error {
 	if err := a.OwnerDid("began to cancel all orders", func(tx *store.Tx) error { return cancellingAll.Put(tx, store.Only, true) }); err != nil {
 		return err
 	}
-	a.Runner.Recheck(offers)
+	a.Runner.Abort(errCancellingAll, offers)
 	s, failure := a.cancelInPasses(ticket)
 	if a.Lifetime.Err() != nil {
 		return session.ErrLocked
@@ -189,6 +192,7 @@ func (a *Authority) awaitAny(ops []*runner.Operation, ticket *owner.Ticket, prog
 		a.Sleep(surveyAgain)
 	}
 	for len(ops) > 0 && len(ended) == 0 && a.Sleep(glance) {
+		a.Runner.Abort(errCancellingAll, inTheWay)
 		next := progress
 		for _, op := range ops {
 			switch now, err := a.Runner.Get(op.ID); {

@@ -34,7 +34,9 @@ type watch struct {
 	// blocks has those of each operation.
 	blocks map[string][]node.Head
 	// stands has no entry for a block that has yet to be checked.
-	stands  map[common.Hash]bool
+	stands map[common.Hash]bool
+	// upsets counts the replaced blocks that were found. An answer from before the latest proves nothing.
+	upsets  int
 	head    uint64
 	askedAt time.Time
 }
@@ -84,26 +86,27 @@ func (w *watch) queue(b *node.Batch) {
 		asked[newest] = node.Block(b, newest.Number)
 	}
 	if len(asked) > 0 {
-		head := node.BlockNumber(b)
+		head, upsets := node.BlockNumber(b), w.upsets
 		b.After(func() error {
-			w.note(asked, head)
+			w.note(asked, head, upsets)
 			return nil
 		})
 	}
 }
 
 // note takes the answers. Only another hash at a block's height counts against it: a node that lags has none at all.
-func (w *watch) note(asked map[node.Head]node.Result[node.Head], head node.Result[uint64]) {
+func (w *watch) note(asked map[node.Head]node.Result[node.Head], head node.Result[uint64], upsets int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	number, err := head.Get()
-	sound := err == nil
+	sound := err == nil && upsets == w.upsets
 	for block, answer := range asked {
 		shown, err := answer.Get()
 		sound = sound && shown.Hash == block.Hash
 		if err == nil && shown.Hash != block.Hash {
 			maps.DeleteFunc(w.stands, func(_ common.Hash, stands bool) bool { return stands })
 			w.stands[block.Hash] = false
+			w.upsets++
 			notify(w.news)
 		}
 	}
