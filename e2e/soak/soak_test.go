@@ -163,7 +163,7 @@ func TestSoak(t *testing.T) {
 		}
 		w.Sign("signer_status", `{}`).Want("pendingOperations.count", "0")
 	}
-	summarise(t, done.attempts, kills)
+	summarise(t, done.attempts, kills, min(kills, 200)*agents/3)
 	if t.Logf("troubles: %v", trouble.happened); len(trouble.happened) < 4 {
 		t.Error("not every kind of trouble met a transaction")
 	}
@@ -186,7 +186,7 @@ func watchMemory(t *testing.T, pids map[string]int) (compare func()) {
 	}
 }
 
-func summarise(t *testing.T, attempts []attempt, kills int) {
+func summarise(t *testing.T, attempts []attempt, kills, troubled int) {
 	endings, completed, undone := map[string]int{}, 0, 0
 	for _, a := range attempts {
 		endings[a.status+" "+a.kind+" "+a.code]++
@@ -209,7 +209,8 @@ func summarise(t *testing.T, attempts []attempt, kills int) {
 	if undone == 0 {
 		t.Error("the chain undid nothing that had been reported")
 	}
-	if completed < len(attempts)*2/3 {
+	// The troubles end some operations on purpose, which counts for much in a short run.
+	if completed < len(attempts)*2/3-troubled {
 		t.Error("too few operations completed for the run to show anything")
 	}
 }
