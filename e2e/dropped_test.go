@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -153,4 +154,22 @@ func TestAnOrdersIdAndSecretFollowTheChain(t *testing.T) {
 		t.Error("the next order has no secret")
 	}
 	verifyExport(t, trader)
+}
+
+// The order comes back under another id, so sending its cancel again would not do.
+func TestCancelAllStartsAgainWhenTheChainUndoesIt(t *testing.T) {
+	t.Parallel()
+	trader, agent := guest(t, "approve")
+	stranger := trader.Chain.Join("--owner", "approve").Agent("stranger")
+	id := agent.Prepare("create_trade", offerCOTI)
+	agent.Execute(id, "").Want("status", "completed")
+	trader.Do("cancel-all")
+	trader.Kill()
+	testkit.Check(t, errors.Join(trader.Chain.Control.Reorganise(true), trader.Chain.Control.Reorganise(true)))
+	stranger.Trade("create_trade", offerCOTI)
+	nonce := trader.Nonce()
+	trader.Start()
+	testkit.Eventually(t, "no order to be left", func() bool {
+		return trader.Nonce() >= nonce+2 && len(trader.Chain.Funded(trader.Wallet).Orders) == 0
+	})
 }

@@ -259,6 +259,36 @@ func TestCancelAllGoesOnAfterAKill(t *testing.T) {
 	testkit.Eventually(t, "no order to be left", func() bool { return len(trader.Chain.Funded(trader.Wallet).Orders) == 0 })
 }
 
+func TestCancelAllOutlastsAGasPriceAboveTheCeiling(t *testing.T) {
+	t.Parallel()
+	trader, agent := guest(t, "approve")
+	agent.Offer(3, smallOffer)
+	trader.Chain.Faults(gasAt(101 * params.GWei))
+	cancelAll(t, trader, func() {
+		trader.Expect("Take all orders")
+		time.Sleep(2 * time.Second)
+		trader.Chain.Faults(control.Faults{})
+	})
+}
+
+func TestAPolicysExitOutlastsAGasRise(t *testing.T) {
+	t.Parallel()
+	trader, agent := guest(t, "approve")
+	agent.Offer(3, smallOffer)
+	policy, id := agent.Policy(standardPolicy), agent.Prepare("batch", `{"cancelAll":true}`)
+	trader.Chain.Faults(heldMining)
+	agent.Submit(id, policy)
+	awaitSigned(t, agent, id, "3")
+	trader.Chain.Faults(control.Faults{GasPrice: big.NewInt(10 * usualGas)})
+	testkit.Eventually(t, "the end", func() bool {
+		reply := agent.Submit(id, policy)
+		return !reply.Running() || reply.Get("userActionRequired") == "true"
+	})
+	if open := len(trader.Chain.Funded(trader.Wallet).Orders); open > 0 {
+		t.Errorf("%d orders are open", open)
+	}
+}
+
 func TestOneEscrowsTroubleKeepsNoOrderOnAnother(t *testing.T) {
 	t.Parallel()
 	trader, agent := guest(t, "approve")

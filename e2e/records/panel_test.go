@@ -118,19 +118,20 @@ func TestHistoryShowsEachTradeOnce(t *testing.T) {
 
 func TestALeftoverAllowanceAsksForAttentionUntilCleared(t *testing.T) {
 	r := newRig(t)
-	// The price rises beyond what the operation may pay, for its fill and for clearing its approval alike.
+	// The price rises beyond the ceiling, for its fill and for clearing its approval alike.
 	id := r.stuck(r.fill(r.other.Offer("100 COTI", "5 USDC.e"), "5 USDC.e"))
 	r.signer.Quit()
 	r.Mine()
-	r.Check(r.SetFaults(control.Faults{GasPrice: big.NewInt(1e9)}))
+	r.Check(r.SetFaults(control.Faults{GasPrice: big.NewInt(101e9)}))
 	r.signer.Start()
-	if text := r.agent.Await(id).Want("errorCode", fault.FeeChanged).Get("notes.0"); !strings.Contains(text, "USDC.e allowance could not be cleared") {
+	if text := r.agent.Await(id).Want("errorCode", fault.SimulationFeeRejected).Get("notes.0"); !strings.Contains(text, "USDC.e allowance could not be cleared") {
 		t.Errorf("the agent reads %q", text)
 	}
 	attention := r.signer.State().Attention
 	if len(attention) != 1 || attention[0].OperationID != id || !slices.Equal(attention[0].Remedies, []owner.Remedy{owner.ClearAllowance}) {
 		t.Fatalf("%+v", attention)
 	}
+	r.Check(r.SetFaults(control.Faults{}))
 	r.Check(r.signer.Remedy(t.Context(), id, owner.ClearAllowance))
 	if attention := r.signer.State().Attention; len(attention) != 0 {
 		t.Errorf("%+v", attention)

@@ -49,7 +49,7 @@ func (r *recorder) authorise(intents ...action.Intent) {
 	facts := check.Must(action.Gather(r.t.Context(), r.Client, intents, nil))
 	r.parts = check.Must(action.Build(intents, facts, r.Now(), &action.Private{Account: r.wallet.Account}))
 	r.entry = Entry{Type: OperationEntry, At: noon, Operation: Operation{Status: completed}}
-	r.Check(r.entry.Authorise(ByOwner, noon, r.Now(), facts, r.parts))
+	r.Check(r.entry.Authorise(Authorisation{ByOwner, noon, r.Now(), action.Version}, facts, r.parts))
 }
 
 func (r *recorder) mine(t Transaction, step action.Step) (mined *node.Receipt) {

@@ -3,7 +3,6 @@ package receipt
 import (
 	"math/big"
 	"slices"
-	"time"
 
 	"github.com/ethereum/go-ethereum/crypto"
 
@@ -27,8 +26,8 @@ func (o *Operation) Ask(in action.Intent) error {
 }
 
 // Authorise records who allowed which parts, made of which facts.
-func (o *Operation) Authorise(by Actor, at, builtAt time.Time, facts *action.Facts, parts []action.Part) (err error) {
-	o.Authorisation = &Authorisation{By: by, At: stamp(at), BuiltAt: builtAt.UTC(), Recipes: action.Version}
+func (o *Operation) Authorise(a Authorisation, facts *action.Facts, parts []action.Part) (err error) {
+	o.Authorisation = &Authorisation{By: a.By, At: stamp(a.At), BuiltAt: a.BuiltAt.UTC(), Recipes: a.Recipes}
 	for i, part := range parts {
 		if err := o.Ask(part.Intent); err != nil {
 			return err

@@ -66,7 +66,7 @@ func swapOf(s Sealer, usdc *manifest.Asset) Entry {
 	intent := action.NewFill(s.origin.Wallet, o.Quote(""), check.Must(usdc.Parse("", "101")))
 	parts := check.Must(action.Build([]action.Intent{intent}, facts, noon, nil))
 	e := Entry{Type: OperationEntry, At: noon, Agent: "cursor", Operation: Operation{OperationID: "one", Status: completed, PolicyID: "p1"}}
-	check.Must(0, e.Authorise(ByPolicy, noon, noon, facts, parts))
+	check.Must(0, e.Authorise(Authorisation{ByPolicy, noon, noon, action.Version}, facts, parts))
 	quote := func(asset *manifest.Asset, cents int64) price.Quote {
 		return price.Quote{Venue: price.Carbon, Asset: asset, USD: big.NewRat(cents, 100), ExpiresAt: noon.Add(time.Minute)}
 	}

@@ -52,7 +52,7 @@ func full(op *runner.Operation) (o receipt.Operation, err error) {
 		}
 		return o, err
 	}
-	if err := o.Authorise(authoriser(op), a.At, a.BuiltAt, a.Facts, a.Parts); err != nil {
+	if err := o.Authorise(receipt.Authorisation{By: authoriser(op), At: a.At, BuiltAt: a.BuiltAt, Recipes: a.Recipes}, a.Facts, a.Parts); err != nil {
 		return o, err
 	}
 	prices := price.NewSnapshot(a.BuiltAt, a.Quotes...)

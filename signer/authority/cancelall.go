@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"chainwhisper/runtime/action"
+	"chainwhisper/runtime/envelope"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/ledger"
 	"chainwhisper/runtime/node"
@@ -62,12 +63,13 @@ type survey struct {
 
 func (s survey) clear() bool { return len(s.Orders)+len(s.underWay) == 0 && !s.behind }
 
-// survey looks at the operations first, so that an order is seen either on its way or on the chain.
+// survey looks at the operations before and after the chain, so that an order is seen either on its way or there.
 func (a *Authority) survey(ctx context.Context) (s survey, err error) {
-	s.underWay = slices.DeleteFunc(a.Runner.Live(), func(op *runner.Operation) bool { return !op.Approved && !offers(op) })
+	before := a.Runner.Live()
 	var settled func(node.Head) bool
 	s.Funded, err = ledger.ReadFunded(ctx, a.Node, a.Key.Address(), func(b *node.Batch) { settled = a.Runner.Settled(b) })
 	s.behind = err == nil && !settled(s.Head)
+	s.underWay = slices.DeleteFunc(append(before, a.Runner.Live()...), func(op *runner.Operation) bool { return !op.Approved && !offers(op) })
 	return s, err
 }
 
@@ -140,7 +142,7 @@ func (a *Authority) cancelUntilClear(ticket *owner.Ticket) error {
 
 // cancelInPasses surveys again whenever an operation ends. It returns the last survey, and why orders are left if they are.
 func (a *Authority) cancelInPasses(ticket *owner.Ticket) (s survey, failure error) {
-	tries, most := map[order.ID]int{}, 0
+	tries, most, began := map[order.ID]int{}, 0, time.Now()
 	for a.Lifetime.Err() == nil {
 		var err error
 		if s, err = a.survey(a.Lifetime); err != nil {
@@ -153,13 +155,15 @@ func (a *Authority) cancelInPasses(ticket *owner.Ticket) (s survey, failure erro
 		})
 		for _, op := range a.Updates(actor.TheOwner, untried, action.Cancel) {
 			op.Approved = true
+			// A signer that is closing, or whose disk is full, tries again later.
 			if op, err = a.Runner.Submit(op); err != nil {
-				return s, err
+				s.behind = true
+				continue
 			}
 			s.underWay = append(s.underWay, op)
-		}
-		for _, o := range untried {
-			tries[o.ID]++
+			for _, in := range op.Intents {
+				tries[in.OrderID()]++
+			}
 		}
 		if len(s.underWay) == 0 && !s.behind {
 			return s, failure
@@ -171,6 +175,14 @@ func (a *Authority) cancelInPasses(ticket *owner.Ticket) (s survey, failure erro
 				return s, op.Fault
 			} else if op.Approved && op.Fault != nil {
 				failure = op.Fault
+			}
+			// A node's outage, a gas price above the ceiling and a want of COTI may all pass.
+			passing := fault.Is(failure, fault.ReprepareRequired) || fault.Is(failure, fault.SimulationFeeRejected) || fault.Is(failure, fault.FeeChanged)
+			if op.Approved && op.Fault != nil && passing && time.Since(began) < envelope.Lifetime {
+				clear(tries)
+				a.Notices.Post("Orders are not cancelled yet", "ChainWhisper keeps trying for 15 minutes.")
+				ticket.Report(owner.Progress{Text: owner.Sentence(op.Fault.Message) + " Trying again…"})
+				a.Sleep(min(surveyAgain+time.Since(began)/4, 10*time.Second))
 			}
 		}
 	}

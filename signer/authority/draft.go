@@ -28,6 +28,8 @@ type draft struct {
 	gasPrice *big.Int
 	nonce    uint64
 	prices   *price.Snapshot
+	// networkFee is what a policy is charged for gas, and exitFee the most that it allows for each exit.
+	networkFee, exitFee *big.Int
 	// policyOrders is read only if the operation adds to them.
 	policyOrders grant.PolicyOrders
 }
@@ -88,7 +90,7 @@ func (a *Authority) build(ctx context.Context, d *draft, amounts map[string]*big
 func (a *Authority) preview(ctx context.Context, d *draft) error { return a.buildWith(ctx, d, nil) }
 
 func (a *Authority) buildWith(ctx context.Context, d *draft, inputs *action.Private) (err error) {
-	d.BuiltAt = a.Now()
+	d.BuiltAt, d.Recipes = a.Now(), action.Version
 	if d.Parts, err = action.Build(d.intents, d.Facts, d.BuiltAt, inputs); err != nil {
 		return err
 	}
@@ -99,6 +101,9 @@ func (a *Authority) buildWith(ctx context.Context, d *draft, inputs *action.Priv
 	d.Summary, d.Quotes = review.Title(d.Parts), d.prices.Quotes(assets...)
 	if err := d.PriceGas(d.op.By, d.gasPrice); err != nil {
 		return err
+	}
+	if d.networkFee = d.MaxNetworkFee(); d.op.By.Kind == actor.Policy && action.OnlyExits(d.Parts) {
+		d.AffordExits(d.exitFee)
 	}
 	return a.keepClosingCost(ctx, d)
 }

@@ -40,6 +40,7 @@ func (a *Authority) fitToPolicy(ctx context.Context, d *draft) (own []policy.Ord
 	}
 	err = a.Store.View(func(tx *store.Tx) error {
 		p, err := policy.Usable(tx, a.Use(d.op.By, a.Now()))
+		d.exitFee = p.Terms.ExitFee()
 		for i := 0; err == nil && i < len(d.intents); i++ {
 			in, shortened := d.intents[i].ExpiringBy(uint64(p.Terms.ExpiresAt.Unix()))
 			if d.intents[i] = in; shortened {
@@ -101,7 +102,7 @@ func (a *Authority) request(tx *store.Tx, d *draft, repeatOf string) (policy.Req
 	open := slices.DeleteFunc(own, func(o policy.Order) bool { return slices.Contains(d.policyOrders.Closed, o.ID) })
 	return policy.Request{
 		Use: a.Use(d.op.By, a.Now()), OperationID: d.op.ID, OperationHash: d.op.Hash,
-		Parts: d.Parts, NetworkFee: d.MaxNetworkFee(), Prices: d.prices, OpenOrders: len(open), RepeatOf: repeatOf,
+		Parts: d.Parts, NetworkFee: d.networkFee, Prices: d.prices, OpenOrders: len(open), RepeatOf: repeatOf,
 	}, err
 }
 

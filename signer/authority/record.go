@@ -71,6 +71,11 @@ func (a *Authority) Reopen(tx *store.Tx, op *runner.Operation, undone bool) erro
 		errs = append(errs, a.Halt.Mark(halt.Pause, "The chain undid a transaction that had been mined."))
 		a.Notices.Post("The chain undid a transaction", op.Summary+". It is sent again only if it is still allowed. Autonomy is paused.")
 	}
+	// Orders that the owner had cancelled may be back, even under other ids.
+	if undone && op.Approved {
+		errs = append(errs, cancellingAll.Put(tx, store.Only, true))
+		a.Chores.Go(func() { _ = a.cancelUntilClear(nil) }) // It tells the owner itself.
+	}
 	if !op.Ended() {
 		return errors.Join(errs...)
 	}

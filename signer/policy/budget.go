@@ -36,6 +36,9 @@ func (d *decision) checkLimits() (err error) {
 	return nil
 }
 
+// ExitFee is the most that one exit may pay for gas, in wei, or nil for no limit.
+func (t Terms) ExitFee() *big.Int { return t.Limits[networkFeePerAction.limit()] }
+
 // checkExitFee gives each exit of a batch the whole fee ceiling, so that any number of orders can be left at once.
 func (d *decision) checkExitFee() error {
 	l := networkFeePerAction.limit()

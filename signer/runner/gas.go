@@ -52,6 +52,19 @@ func (a *Authorisation) PriceGas(by actor.Actor, quoted *big.Int) error {
 	return nil
 }
 
+// AffordExits raises the price of a policy's exits as far as the fee that it allows for each, which may be nil for any.
+func (a *Authorisation) AffordExits(fee *big.Int) {
+	most := big.NewInt(maxGasPrice)
+	for _, part := range a.Parts {
+		if fee != nil {
+			most = amount.Min(most, new(big.Int).Quo(fee, new(big.Int).SetUint64(part.Steps[0].FeeGas())))
+		}
+	}
+	if most.Cmp(a.GasPrice) > 0 {
+		a.GasPrice = most
+	}
+}
+
 // MaxNetworkFee returns the most that the authorised steps can pay for gas, in wei.
 func (a *Authorisation) MaxNetworkFee() *big.Int {
 	total := new(big.Int)
@@ -64,13 +77,12 @@ func (a *Authorisation) MaxNetworkFee() *big.Int {
 }
 
 // authorisedPrice returns the most that a step may pay for a unit of gas, given its gas limit.
-// Clearings share what the authorised steps have left of their fee.
+// Only the ceilings bound a clearing, like a cancellation: the allowance is worth more than its gas.
 func (op *Operation) authorisedPrice(at action.Position, gas uint64) *big.Int {
-	a, limit := op.Authorisation, new(big.Int).SetUint64(max(gas, 1))
 	if op.isClearing(at.Part) {
-		left := new(big.Int).Sub(a.MaxNetworkFee(), op.GasCost())
-		return left.Quo(left, limit.Mul(limit, big.NewInt(int64(len(op.Clearings)))))
+		return priceCeiling(gas)
 	}
+	a, limit := op.Authorisation, new(big.Int).SetUint64(max(gas, 1))
 	return amount.Min(a.GasPrice, limit.Quo(gasCost(op.Step(at).FeeGas(), a.GasPrice), limit))
 }
 

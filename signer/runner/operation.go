@@ -121,6 +121,8 @@ type Authorisation struct {
 	Parts []action.Part `json:"parts"`
 	// BuiltAt is the time for which the recipes made Parts of Facts.
 	BuiltAt time.Time `json:"builtAt,omitzero"`
+	// Recipes is their version, or 0 for the first.
+	Recipes int `json:"recipes,omitempty"`
 	// GasPrice is the most that any step may pay for a unit of gas.
 	GasPrice *big.Int `json:"gasPrice"`
 	// ClosingCost is the COTI that must stay in the wallet when a part opens an order, or nil.

@@ -79,9 +79,11 @@ func (run *Run) tend(sight sighting, hurried bool) bool {
 		_, outbids := op.raise(t, sight.gasPrice)
 		hopeless := op.mostFor(t, t.Attempt().Gas).Cmp(sight.gasPrice) < 0 || t.overdue(sight) && !op.lowersRisk(t.Part)
 		switch {
-		case hopeless && t.stuck(sight) && run.holdsUpExit(t):
+		case hopeless && t.stuck(sight) && run.holdsUpExit(t, sight):
 			op.fail(t.Part, errMadeWay)
-		case t.Dropped && (i == 0 || op.ready(t.Position)), !t.Dropped && outbids && (hurried || t.stuck(sight)):
+		case t.Dropped && i == 0 && !op.ready(t.Position):
+			op.fail(t.Part, fault.New(fault.StaleState, "a step that this one needs did not succeed after the chain undid it"))
+		case t.Dropped && op.ready(t.Position), !t.Dropped && outbids && (hurried || t.stuck(sight)):
 			renew = append(renew, t.Position)
 		}
 	}
@@ -89,12 +91,16 @@ func (run *Run) tend(sight sighting, hurried bool) bool {
 	return run.cancel(sight, hurried) || renewed
 }
 
-// holdsUpExit reports whether an exit of another operation cannot be mined before t is.
-func (run *Run) holdsUpExit(t *Transaction) bool {
+// holdsUpExit reports whether an exit of another operation waits for t, and could be mined but for it.
+func (run *Run) holdsUpExit(t *Transaction, sight sighting) bool {
 	for _, other := range run.runner.Live() {
+		// A batch that also spends a token is not even authorised while we hold that token.
+		if other.Authorisation == nil && other.Status == Queued && slices.ContainsFunc(other.Intents, action.Intent.Leaves) {
+			return true
+		}
 		for i, part := range other.Parts() {
 			if other.ID != run.op.ID && part.Effects.Exit && !other.Results[i].over() {
-				if exit := other.call(i); exit == nil || exit.Nonce > t.Nonce {
+				if exit := other.call(i); exit == nil || exit.Nonce > t.Nonce && other.mostFor(exit, exit.Attempt().Gas).Cmp(sight.gasPrice) >= 0 {
 					return true
 				}
 			}
@@ -123,7 +129,8 @@ func (run *Run) renew(steps []action.Position) bool {
 			bid, outbids := nextBid(read.gasPrice, last.GasPrice, op.mostFor(t, s.gasLimit))
 			more := new(big.Int).Sub(gasCost(s.gasLimit, bid), gasCost(last.Gas, last.GasPrice))
 			switch {
-			case fault.Is(s.err, fault.Provider):
+			// What was dropped with it may still come first, such as the order that it cancels.
+			case fault.Is(s.err, fault.Provider), s.err != nil && t.Dropped && t.Nonce > read.minedNonce:
 				continue
 			case s.err != nil:
 				op.fail(s.at.Part, s.err)
@@ -212,6 +219,9 @@ func (run *Run) fillGaps(sight sighting) {
 		for nonce := from; nonce < min(t.Nonce, from+window); nonce++ {
 			if slices.Contains(ours, nonce) {
 				continue
+			}
+			if nonce < sight.pendingNonce {
+				run.op.Delay = Delay{Reason: "Another program's transaction from this wallet is stuck, and is being cancelled so that orders can be taken off the market."}
 			}
 			if attempt, err := r.signCancellation(nonce, bid); err == nil {
 				node.Broadcast(b, attempt.Raw)

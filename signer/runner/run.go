@@ -54,14 +54,16 @@ func (run *Run) work() (ended bool) {
 	r := run.runner
 	defer run.abort(nil)
 	defer r.tokens.release(run)
-	// The watch starts a worker for an ended operation whose block was replaced, and again if this one cannot tell.
-	if run.op.Ended() && (run.examine() != nil || run.op.Ended()) {
-		return false
-	}
 	err := run.perform()
 	// A closing runner interrupts every wait, which says nothing about the operation.
-	if err != nil && r.ctx.Err() != nil || len(run.op.Pending()) > 0 {
+	if err != nil && r.ctx.Err() != nil || len(run.op.Pending()) > 0 || run.op.Ended() {
 		return false
+	}
+	// Order ids may have passed from one operation to another, so those in doubt give theirs up first.
+	for range 100 {
+		if r.watch.inDoubt() && !r.watch.doubts(run.op.ID) {
+			time.Sleep(roomPoll)
+		}
 	}
 	for {
 		op := run.op.snapshot()
@@ -92,6 +94,10 @@ func (run *Run) perform() (err error) {
 		}
 	}()
 	r := run.runner
+	// The watch starts a worker for an ended operation whose block was replaced, and again if this one cannot tell.
+	if run.op.Ended() && (run.examine() != nil || run.op.Ended()) {
+		return nil
+	}
 	if run.op.Authorisation == nil {
 		if err := run.authorise(); err != nil {
 			return cmp.Or(context.Cause(run.ctx), err)

@@ -73,7 +73,7 @@ func (run *Run) signRound(due []action.Position) {
 }
 
 func (run *Run) tryRound(ctx context.Context, due []action.Position) error {
-	for {
+	for !run.runner.watch.doubts(run.op.ID) {
 		if err := run.inTime(due[0], run.runner.Now()); err != nil {
 			return err
 		}
@@ -88,6 +88,7 @@ func (run *Run) tryRound(ctx context.Context, due []action.Position) error {
 			return err
 		}
 	}
+	return nil
 }
 
 // places returns how many transactions may be unmined once this step is signed.
@@ -134,10 +135,11 @@ func (run *Run) read(ctx context.Context, steps []action.Position) (read reading
 	if slices.ContainsFunc(op.Transactions, func(t Transaction) bool { return t.Mined != nil && head.Number < t.Mined.Block }) {
 		return read, errLater
 	}
+	byHand := op.By.Kind == actor.Owner || op.By.Kind == actor.Agent
 	for i := range read.steps {
 		s := &read.steps[i]
 		// On COTI a reverted estimate proves nothing, so it does not keep the owner from trying an exit.
-		if s.err = checks[i](); fault.Is(s.err, fault.SimulationReverted) && op.part(s.at.Part).Effects.Exit && op.By.Kind != actor.Policy {
+		if s.err = checks[i](); fault.Is(s.err, fault.SimulationReverted) && op.part(s.at.Part).Effects.Exit && byHand {
 			s.gasLimit, s.err = s.Gas, nil
 		}
 	}

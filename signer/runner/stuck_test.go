@@ -21,6 +21,7 @@ import (
 	"chainwhisper/runtime/fault"
 	"chainwhisper/runtime/ledger"
 	"chainwhisper/runtime/manifest"
+	"chainwhisper/runtime/order"
 	"chainwhisper/sandbox/control"
 	"chainwhisper/signer/actor"
 	"chainwhisper/signer/runner"
@@ -162,12 +163,14 @@ func TestNoLaterCallIsSentAfterOneIsRefused(t *testing.T) {
 	b.wantOpenOrders(1)
 }
 
-func TestOnlyAPolicysExitNeedsItsEstimate(t *testing.T) {
+func TestOnlyAnExitApprovedByHandGoesWithoutItsEstimate(t *testing.T) {
 	b := newBareRunner(t)
 	exit := b.cancelling()
 	b.node.LieAbout("eth_estimateGas", func(chaintest.Call) chaintest.Answer { return chaintest.NodeError(3, "execution reverted") })
 	b.submit("policy", actor.Calling("agent", "policy"), exit)
 	b.want("policy", runner.Failed, fault.SimulationReverted, 0)
+	b.submit("safeguard", actor.Actor{Kind: actor.Safeguard}, exit)
+	b.want("safeguard", runner.Failed, fault.SimulationReverted, 0)
 	b.submit("owner", actor.TheOwner, exit)
 	b.want("owner", runner.Completed, "", 1)
 	b.wantOpenOrders(0)
@@ -215,3 +218,38 @@ func TestOperationsTogetherLeaveTheGasMoney(t *testing.T) {
 	b.wantOpenOrders(1)
 	b.want("b", runner.NeedsReprepare, fault.ReprepareRequired, 1)
 }
+
+func TestAnExitInABatchGetsPastAStuckOperationOnItsToken(t *testing.T) {
+	b := newBareRunner(t)
+	exit := b.cancelling()
+	b.faults(heldMining)
+	b.offer("stuck", "USDC.e")
+	b.sent("stuck")
+	b.faults(control.Faults{HoldMining: true, GasPrice: big.NewInt(20_000_000)})
+	b.amend = func(a *runner.Authorisation) { a.GasPrice = big.NewInt(params.GWei) }
+	b.submit("requote", actor.TheOwner, exit, b.offering("USDC.e"))
+	b.mineUntilEnded("requote")
+	if status := b.node.Order(exit.Order.ID).Status; status != order.Cancelled {
+		t.Errorf("the old order is %s", status)
+	}
+}
+
+func TestAnExitIsNotGivenUpForOneThatIsAsStuck(t *testing.T) {
+	b := newBareRunner(t)
+	exits := map[string]action.Intent{"a": b.cancelling(), "b": b.cancelling()}
+	b.faults(heldMining)
+	for id, exit := range exits {
+		b.submit(id, actor.Calling("agent", "policy"), exit)
+		b.sent(id)
+	}
+	b.faults(control.Faults{HoldMining: true, GasPrice: big.NewInt(20_000_000)})
+	for id := range exits {
+		b.until(id, func(op *runner.Operation) bool { return op.Delay.NeedsOwner })
+	}
+	b.faults(heldMining)
+	b.mineUntilEnded("a")
+	b.mineUntilEnded("b")
+	b.wantOpenOrders(0)
+}
+
+var heldMining = control.Faults{HoldMining: true}

@@ -247,6 +247,12 @@ func (run *Run) examine() error {
 		r.watch.recheck(again)
 		return nil
 	}
+	// What made a step needless may have been undone too.
+	for part := range next.work() {
+		if t := next.call(part); next.result(part).Overtaken && (t == nil || t.Mined == nil) {
+			*next.result(part) = Result{}
+		}
+	}
 	next.FinishedAt, next.Status, next.Fault, next.Detail = time.Time{}, Queued, nil, Detail{}
 	if changed {
 		next.Note("The chain undid a transaction of this operation after it had been mined. Autonomy is paused.")

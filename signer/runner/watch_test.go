@@ -3,6 +3,7 @@ package runner_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"chainwhisper/internal/testkit"
 	"chainwhisper/internal/testkit/chaintest"
 	"chainwhisper/internal/testkit/check"
+	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/fault"
 	"chainwhisper/sandbox/control"
 	"chainwhisper/signer/actor"
@@ -57,6 +59,78 @@ func TestWhatWasReportedAsRevertedIsNotTriedAgain(t *testing.T) {
 	b.drop("a")
 	b.want("a", runner.Failed, fault.TransactionReverted, 2)
 	b.wantOpenOrders(0)
+}
+
+// dropTwo undoes two blocks, and does what the test wants, before the runner can see any of it.
+func (b *bareRunner) dropTwo(meanwhile func()) {
+	b.t.Helper()
+	b.node.Tell(func(chaintest.Call) chaintest.Answer { return chaintest.NodeError(-32000, "not now") })
+	b.faults(heldMining)
+	testkit.Check(b.t, errors.Join(b.node.Reorganise(true), b.node.Reorganise(true)))
+	meanwhile()
+	b.node.BeHonest()
+}
+
+func (b *bareRunner) awaitUndone(operations int32) {
+	b.t.Helper()
+	testkit.Eventually(b.t, "the drop to be noticed", func() bool { return b.undone.Load() >= operations && len(b.Live()) > 0 })
+}
+
+func TestACancelThatIsDroppedWithItsOrderStillCancelsIt(t *testing.T) {
+	b := newBareRunner(t)
+	b.offer("a", "COTI")
+	opened := b.want("a", runner.Completed, "", 1).Results[0].Outcome.Opened
+	b.submit("exit", actor.TheOwner, action.NewUpdate(b.wallet, b.node.Order(opened), action.Cancel))
+	b.want("exit", runner.Completed, "", 2)
+	b.dropTwo(func() {})
+	b.awaitUndone(2)
+	b.mineUntilEnded("exit")
+	b.wantOpenOrders(0)
+}
+
+func TestADroppedReplacementStaysOutIfTheOldOrderHasFilled(t *testing.T) {
+	b := newBareRunner(t)
+	rival, exit := b.node.Trader("rival"), b.cancelling()
+	b.submit("a", actor.TheOwner, exit, b.offering("COTI"))
+	b.want("a", runner.Completed, "", 2)
+	b.dropTwo(func() { rival.Fill(exit.Order.ID, "5 USDT") })
+	b.awaitUndone(1)
+	b.mineUntilEnded("a")
+	b.wantOpenOrders(0)
+}
+
+func TestAnOvertakenCancelIsSentIfTheFillIsUndone(t *testing.T) {
+	b := newBareRunner(t)
+	rival, exits := b.node.Trader("rival").Signing(), []action.Intent{b.cancelling(), b.cancelling()}
+	b.amend = func(*runner.Authorisation) { rival.Fill(exits[0].Order.ID, "5 USDT") }
+	b.submit("a", actor.TheOwner, exits...)
+	b.want("a", runner.Completed, "", 1)
+	b.dropTwo(func() {})
+	b.awaitUndone(1)
+	b.mineUntilEnded("a")
+	b.wantOpenOrders(0)
+}
+
+func TestADropIsNoticedWhileWaitingForRoom(t *testing.T) {
+	b := newBareRunner(t)
+	var exits []action.Intent
+	for range 50 {
+		exits = append(exits, b.cancelling())
+	}
+	b.faults(heldMining)
+	b.offer("a", "USDC.e")
+	b.sent("a")
+	b.loseSends()
+	b.submit("exits", actor.TheOwner, exits...)
+	b.sent("exits")
+	b.node.Mine()
+	b.until("a", func(op *runner.Operation) bool { return op.Status == runner.Signing })
+	testkit.Check(t, b.node.Reorganise(true))
+	b.node.BeHonest()
+	b.mineUntilEnded("exits")
+	if b.openOrders() > 1 || b.undone.Load() == 0 {
+		t.Errorf("%d orders are open, and the drop was noticed %d times", b.openOrders(), b.undone.Load())
+	}
 }
 
 func TestALaggingNodeUndoesNothing(t *testing.T) {
