@@ -12,7 +12,7 @@ import (
 	"chainwhisper/internal/testkit"
 )
 
-const promises = 45
+const promises = 52
 
 func read(t *testing.T, path string) string {
 	t.Helper()

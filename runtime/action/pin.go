@@ -104,7 +104,8 @@ func (in Intent) pinnedTerms(o *order.Order) order.Order {
 		terms.Recurring = &order.Recurring{Hidden: o.Recurring.Hidden}
 	}
 	if in.WindsDown() {
-		terms.ExpiresAt = 0
+		// An order that a reorganisation has mined again is a little younger.
+		terms.ExpiresAt, terms.CreatedAt = 0, 0
 	} else if o.Recurring != nil {
 		terms.Recurring.Buy, terms.Recurring.Sell = o.Recurring.Buy, o.Recurring.Sell
 	}

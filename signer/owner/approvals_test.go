@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"chainwhisper/runtime/fault"
+	"chainwhisper/signer/actor"
 )
 
 type passphraseGuard string
@@ -112,3 +114,21 @@ func TestPlain(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAnExitAndTheOwnerGoFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		queue := &Approvals{Timeout: time.Minute, Guard: unguarded{}, Changed: func() {}}
+		for _, q := range []Question{{By: actor.Named("a")}, {By: actor.Named("a"), Exit: true}, {By: actor.TheOwner}} {
+			go func() { _, _ = queue.Ask(t.Context(), q) }() // Nobody answers.
+			synctest.Wait()
+		}
+		if r := queue.Requests(); r[0].ID != 3 || r[1].ID != 2 {
+			t.Errorf("the order is %d, %d, %d", r[0].ID, r[1].ID, r[2].ID)
+		}
+	})
+}
+
+type unguarded struct{}
+
+func (unguarded) Demands(bool) bool  { return false }
+func (unguarded) Check(string) error { return nil }

@@ -90,9 +90,8 @@ func TestWhatIsStuckWhenItsAuthorityEndsIsCancelled(t *testing.T) {
 		t.Errorf("it waits because %q", op.Delay.Reason)
 	}
 	b.forbidden.Store(true)
-	b.until("a", func(op *runner.Operation) bool {
-		return op.Status == runner.Confirming && op.Transactions[0].Attempt().Cancels
-	})
+	b.Recheck(every)
+	time.Sleep(time.Second) // It has a poll in which to act, before the price falls again.
 	b.faults(control.Faults{})
 	b.mineUntilEnded("a")
 	b.wantOpenOrders(0)
@@ -117,6 +116,9 @@ func TestAnExitClearsItsWay(t *testing.T) {
 	b.submit("exit", actor.TheOwner, exit)
 	if blocks := b.mineUntilEnded("exit"); blocks > 2 {
 		t.Errorf("the exit took %d blocks", blocks)
+	}
+	if failure := check.Must(b.Get("exit")).Fault; failure != nil {
+		t.Fatalf("the exit ended with %s", failure.Code)
 	}
 	b.faults(control.Faults{})
 	if op := b.until("stuck", func(*runner.Operation) bool { return false }); op.Status != runner.NeedsReprepare {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"chainwhisper/internal/testkit"
 	"chainwhisper/internal/testkit/chaintest"
@@ -82,7 +83,7 @@ func TestACancelThatIsDroppedWithItsOrderStillCancelsIt(t *testing.T) {
 	opened := b.want("a", runner.Completed, "", 1).Results[0].Outcome.Opened
 	b.submit("exit", actor.TheOwner, action.NewUpdate(b.wallet, b.node.Order(opened), action.Cancel))
 	b.want("exit", runner.Completed, "", 2)
-	b.dropTwo(func() {})
+	b.dropTwo(func() { time.Sleep(time.Second) }) // The order comes back with a later time.
 	b.awaitUndone(2)
 	b.mineUntilEnded("exit")
 	b.wantOpenOrders(0)
