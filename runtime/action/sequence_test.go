@@ -22,7 +22,7 @@ func TestOnlyWhatDependsOnAStepWaitsForIt(t *testing.T) {
 		return action.NewFill(owner.wallet, o.Quote(""), o.RequestAmount)
 	}
 	cancel := func() action.Intent {
-		return owner.update(owner.do(offer(owner, "COTI", "USDT")).Opened, action.Cancel)
+		return owner.update(owner.do(offer(owner, "gCOTI", "USDT")).Opened, action.Cancel)
 	}
 	for name, c := range map[string]struct {
 		intents []action.Intent

@@ -107,6 +107,9 @@ func TestNoAuthorisationGetsPastTheCeilings(t *testing.T) {
 			b.faults(control.Faults{GasPrice: big.NewInt(c.price)})
 			b.amend = func(a *runner.Authorisation) { a.GasPrice, a.Parts[0].Steps[0].Gas = big.NewInt(2*c.price), c.gas }
 			b.offer("a", "COTI")
+			if b.sent("a"); b.signatures.Load() > 0 {
+				t.Fatal("it was signed, with a gas price or a limit beyond the ceilings")
+			}
 			b.want("a", runner.Failed, c.code, 0)
 		})
 	}

@@ -140,10 +140,11 @@ func TestALaggingNodeUndoesNothing(t *testing.T) {
 	b.want("a", runner.Completed, "", 1)
 	b.faults(control.Faults{Lag: 1, HoldMining: true})
 	asked := b.node.Requests.Load()
-	testkit.Eventually(t, "two looks of the watch", func() bool { return b.node.Requests.Load() >= asked+2 })
-	if b.want("a", runner.Completed, "", 1); b.undone.Load() > 0 {
-		t.Error("a lag was taken for a reorganisation")
+	testkit.Eventually(t, "two requests of the watch", func() bool { return b.node.Requests.Load() >= asked+2 })
+	if time.Sleep(time.Second); b.undone.Load() > 0 {
+		t.Fatal("a lag was taken for a reorganisation")
 	}
+	b.want("a", runner.Completed, "", 1)
 }
 
 func TestTheWatchEndsAfter64Blocks(t *testing.T) {
