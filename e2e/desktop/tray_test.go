@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"image"
 	"image/png"
+	"math/big"
 	"strings"
 	"testing"
 
@@ -218,4 +219,28 @@ func TestWithNoTrayHostTheWindowStaysReachable(t *testing.T) {
 		}
 		return !o.Shows(panel.Title)
 	})
+}
+
+func TestTheOwnerHearsWhyATransactionWaitsAndSpeedsItUp(t *testing.T) {
+	t.Parallel()
+	o := onPaper(t)
+	agent := o.Agent(t, "desk")
+	policy := o.grant(agent, busyPolicy, func(window) {})
+	id := agent.Prepare("create_trade", `{"offerAsset":"COTI","requestAsset":"USDC.e","offerAmount":"1000","requestAmount":"70"}`)
+	o.chain.Faults(control.Faults{HoldMining: true})
+	testkit.Eventually(t, "the signature", func() bool { return agent.Submit(id, policy).Get("status") == "confirming" })
+	o.chain.Faults(control.Faults{GasPrice: big.NewInt(20_000_000)})
+	o.notified("A transaction needs you")
+	o.tray("Open ChainWhisper")
+	w := o.panel()
+	w.sees("gas price has risen", "Speed up")
+	w.shot("stuck")
+	w.clickOn("Speed up")
+	question := o.review("Speed up this transaction?")
+	question.shot("speed-up")
+	question.approve()
+	agent.Await(id).Want("status", "completed")
+	if open := len(o.chain.Funded(o.wallet).Orders); open != 1 {
+		t.Errorf("%d orders are open", open)
+	}
 }

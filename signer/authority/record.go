@@ -99,7 +99,11 @@ func (a *Authority) Changed(op *runner.Operation) {
 	}
 	if !op.Ended() {
 		if told, _ := a.delays.Swap(op.ID, op.Delay); op.Delay.Reason != "" && told != op.Delay {
-			a.Notices.Post("A transaction is delayed", op.Summary+". "+op.Delay.Reason)
+			title := "A transaction is delayed"
+			if op.Delay.NeedsOwner {
+				title = "A transaction needs you"
+			}
+			a.Notices.Post(title, op.Summary+". "+op.Delay.Reason)
 		}
 		return
 	}
