@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"chainwhisper/internal/testkit"
+	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/order"
 	"chainwhisper/sandbox/control"
 	"chainwhisper/sandbox/feed"
@@ -162,8 +163,10 @@ func TestNothingIsSignedAfterAPauseOrRevocationReturns(t *testing.T) {
 					reply.Has("errorCode")
 				}
 			}
-			if usdc() != "0" || trader.Nonce() != nonce+1 {
-				t.Errorf("the chain shows %s USDC.e in %d transactions, want only the approval", usdc(), trader.Nonce()-nonce)
+			// The approval is cancelled if the kill leaves time for that, and else cleared.
+			left := trader.Chain.Allowance(trader.Wallet, "USDC.e", manifest.StandardEscrow)
+			if usdc() != "0" || left.Sign() != 0 || trader.Nonce() > nonce+2 {
+				t.Errorf("the chain shows %s USDC.e and an allowance of %s in %d transactions", usdc(), left, trader.Nonce()-nonce)
 			}
 		})
 	}

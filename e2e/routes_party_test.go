@@ -266,7 +266,7 @@ func (d *dealings) checkTransactions(what string, m move, done testkit.Reply) le
 	last, _, err := d.node.TransactionByHash(context.Background(), hashes[len(hashes)-1])
 	testkit.Check(d.t, err)
 	// An unused allowance is cleared after the call.
-	if _, toEscrow := order.EscrowAt(*last.To()); !toEscrow && m.inexact {
+	if _, toEscrow := order.EscrowAt(*last.To()); !toEscrow && m.inexact && m.method != "" {
 		last, _, err = d.node.TransactionByHash(context.Background(), hashes[len(hashes)-2])
 		testkit.Check(d.t, err)
 	}

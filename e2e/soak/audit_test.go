@@ -17,7 +17,6 @@ import (
 
 	"chainwhisper/internal/testkit"
 	"chainwhisper/internal/testkit/check"
-	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/contract"
 	"chainwhisper/runtime/manifest"
 	"chainwhisper/runtime/node"
@@ -136,12 +135,8 @@ func checkLog(t *testing.T, trader *testkit.Trader) string {
 
 func checkAllowances(t *testing.T, trader *testkit.Trader) {
 	for _, escrow := range manifest.Escrows {
-		var left action.Reading
-		testkit.Check(t, trader.Chain.Node.Ask(t.Context(), func(b *node.Batch) {
-			action.ReadAllowance(b, trader.Wallet, manifest.MustAsset("USDC.e"), escrow).Into(&left)
-		}))
-		if left.Public.Sign() != 0 {
-			t.Errorf("%s may still take %s units of USDC.e", escrow, left.Public)
+		if left := trader.Chain.Allowance(trader.Wallet, "USDC.e", escrow); left.Sign() != 0 {
+			t.Errorf("%s may still take %s units of USDC.e", escrow, left)
 		}
 	}
 }

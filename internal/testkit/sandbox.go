@@ -13,6 +13,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"chainwhisper/internal/testkit/check"
+	"chainwhisper/runtime/action"
 	"chainwhisper/runtime/amount"
 	"chainwhisper/runtime/ledger"
 	"chainwhisper/runtime/manifest"
@@ -47,6 +48,16 @@ func (c *Chain) Balance(account common.Address, symbol string) *big.Int {
 	units, err := c.Control.Balance(manifest.MustAsset(symbol), account)
 	Check(c.t, err)
 	return units
+}
+
+// Allowance returns how much of an account's public token an escrow may take.
+func (c *Chain) Allowance(account common.Address, symbol string, escrow manifest.Key) *big.Int {
+	c.t.Helper()
+	var left action.Reading
+	Check(c.t, c.Node.Ask(context.Background(), func(b *node.Batch) {
+		action.ReadAllowance(b, account, manifest.MustAsset(symbol), escrow).Into(&left)
+	}))
+	return left.Public
 }
 
 // Nonce counts an account's transactions, those waiting to be mined included. Faults apply to it.
