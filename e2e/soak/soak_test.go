@@ -133,7 +133,7 @@ func TestSoak(t *testing.T) {
 	}
 	// The kills fall in the first four fifths, so that the last shows one signer's memory over time.
 	kills, random := int(total/10), rand.New(rand.NewPCG(*seed, agents))
-	trouble := troubles{t, trader, &done, faults, random, map[string]int{}}
+	trouble := troubles{t, trader, workers[0].Agent, &done, faults, random, map[string]int{}}
 	for kill, every := 1, 1+kills/200; kill <= kills && !t.Failed(); kill++ {
 		trouble.resumingUntil(func() bool { return done.count() >= kill*8 })
 		if kill%every == 0 {

@@ -17,9 +17,11 @@ import (
 type troubles struct {
 	t      *testing.T
 	trader *testkit.Trader
-	done   *journal
-	faults control.Faults
-	random *rand.Rand
+	// witness says what the signer was doing when a cancel-all fails.
+	witness *testkit.Agent
+	done    *journal
+	faults  control.Faults
+	random  *rand.Rand
 	// happened counts each kind.
 	happened map[string]int
 }
@@ -85,6 +87,11 @@ func (tr *troubles) drop() {
 func (tr *troubles) cancelAll() {
 	trader := tr.trader
 	before := trader.Chain.Funded(trader.Wallet).Orders
+	defer func() {
+		if tr.t.Failed() {
+			tr.t.Logf("open orders: %d; status: %s", len(trader.Chain.Funded(trader.Wallet).Orders), tr.witness.Sign("signer_status", `{}`).Text)
+		}
+	}()
 	if answer := trader.Do("cancel-all"); answer != "done" {
 		tr.t.Errorf("cancel-all: %s", answer)
 	}
